@@ -1,0 +1,40 @@
+import sys
+from pathlib import Path
+
+from kernsift.steps.plan import KINDS, Plan
+
+
+configfile: Path(workflow.basedir) / "config.yaml"
+
+
+report: "workflow/report/workflow.rst"
+
+
+plan = Plan(config)
+ENVIRONMENT = str(Path(workflow.basedir) / "envs" / "environment.yaml")
+STEP = "{sys.executable:q} -P -m kernsift step {params.settings:q} --threads {threads} --log {log:q} --inputs {input:q}"
+
+workflow.global_resources.setdefault("gpu", 1)
+
+
+wildcard_constraints:
+    experiment=r"[^/]+",
+    job=r"[^/]+",
+
+
+rule all:
+    input:
+        f"{plan.results}/report.html",
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/results.smk"
+
+
+onstart:
+    plan.lock()
+
+
+onsuccess:
+    print(f"\nThe results are in {plan.results}/. Open {plan.results}/report.html.", file=sys.stderr)

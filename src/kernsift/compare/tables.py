@@ -1,0 +1,104 @@
+"""Tables with numbers, categories, text and gaps, as vectors."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from kernsift.compare.embeddings import LEARNED, Embedding, column_scales
+from kernsift.compare.text import TfIdf, as_strings
+from kernsift.compute.arrays import Array, Matrix
+from kernsift.data.sources import Objects
+
+DENSE_BELOW = 256  # columns of categories and terms
+
+
+@dataclass(frozen=True)
+class Table(Embedding):
+    """Numbers standardised, categories one-hot, and text as TF-IDF, all matched by column name.
+
+    A missing number becomes its column's training mean. A missing category is a category of its own, and one
+    that training saw at most once matches none. Letter case and surrounding spaces do not tell categories apart.
+    A column of strings is text if `text` or the frame's attrs["text"] names it, or if it is mostly distinct values of several words.
+    """
+
+    categorical: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    numeric: Any = field(**LEARNED)
+    centre: Any = field(**LEARNED)
+    factors: Any = field(**LEARNED)
+    categories: Any = field(**LEARNED)  # [name, values] for each categorical column
+    documents: Any = field(**LEARNED)  # a TfIdf for each text column
+
+    def __post_init__(self) -> None:
+        for name in ("categorical", "text"):
+            names = getattr(self, name)
+            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
+
+    def fit(self, objects: Objects) -> Self:
+        if not hasattr(objects, "iloc"):
+            raise ValueError("the embedding Table() needs a data frame; for arrays use Standardised()")
+        if missing := {*self.categorical, *self.text} - set(objects.columns):
+            raise ValueError(f"the table has no column {min(missing)!r}")
+        numeric, categories, documents = [], [], []
+        for name, dtype in objects.dtypes.items():
+            if dtype.kind in "biufmM" and name not in self.categorical + self.text:
+                numeric.append(name)
+                continue
+            values = _categories(objects, name)
+            counts = Counter(values)
+            wordy = 2 * len(counts) > len(values) and sum(value.count(" ") for value in values) > 2 * len(
+                values
+            )
+            if name in (*self.text, *objects.attrs.get("text", ())) or (
+                wordy and name not in self.categorical
+            ):
+                documents.append(TfIdf(name).fit(objects))
+            else:
+                categories.append([name, sorted(value for value, count in counts.items() if count > 1)])
+        numbers = _numbers(objects, numeric)
+        known = ~np.isnan(numbers)
+        means = np.nansum(numbers, axis=0) / np.maximum(known.sum(axis=0), 1)
+        centre, spread = column_scales(np.where(known, numbers, means))
+        factors = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+        return replace(
+            self, numeric=numeric, centre=centre, factors=factors, categories=categories, documents=documents
+        )
+
+    def transform(self, objects: Objects) -> Matrix:
+        numbers = np.nan_to_num((_numbers(objects, self.numeric) - self.centre) * self.factors, copy=False)
+        parts = [documents.transform(objects) for documents in self.documents]
+        for name, distinct in self.categories:
+            position = {value: number for number, value in enumerate(distinct)}
+            columns = np.array([position.get(value, -1) for value in _categories(objects, name)], np.int32)
+            starts = np.append(0, np.cumsum(columns >= 0)).astype(np.int32)
+            parts.append(
+                sparse.csr_array(
+                    (np.ones(starts[-1]), columns[columns >= 0], starts), (len(objects), len(distinct))
+                )
+            )
+        if sum(part.shape[1] for part in parts) < DENSE_BELOW:
+            return np.hstack([numbers, *(part.toarray() for part in parts)])
+        return sparse.hstack([sparse.csr_array(numbers), *parts], format="csr")
+
+
+def _categories(table: Any, name: str) -> list[str]:
+    # A column of whole numbers turns into floats when it has a gap, and must still name the same categories.
+    return [value.strip().casefold().removesuffix(".0") for value in as_strings(table, name)]
+
+
+def _numbers(table: Any, names: list[str]) -> Array:
+    numbers = np.empty((len(table), len(names)), order="F")
+    for position, name in enumerate(names):
+        column = table[name]
+        if column.dtype.kind in "mM":
+            column = column.dt.as_unit("s").astype("int64").where(column.notna())
+        try:
+            numbers[:, position] = column.to_numpy(np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"column {name!r} held numbers in training: {error}") from None
+        if np.isinf(numbers[:, position]).any():
+            raise ValueError(f"column {name!r} holds infinity")
+    return numbers

@@ -1,0 +1,1 @@
+"""Matrix steps: the forms of comparison, and the back ends that evaluate them."""

@@ -1,0 +1,29 @@
+"""The one way that this package compiles a loop."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def compiled(*, fastmath: bool = False, inline: bool = False) -> Callable[[Any], Any]:
+    """Compile without the GIL, and keep the machine code on disk where there is a writable place.
+
+    Numba checks only a function's own file for changes, so kernels that call each other share a file.
+    `fastmath` lets sums be reordered, which vectorises them; infinities keep their meaning.
+    """
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz", "arcp"} if fastmath else False,
+        "inline": "always" if inline else "never",
+        "no_cfunc_wrapper": True,
+    }
+
+    def decorate(function: Any) -> Any:
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # neither the installation nor the home folder is writable
+            return numba.njit(**options)(function)
+
+    return decorate

@@ -1,0 +1,98 @@
+"""The catalogue's files that are made from others."""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernsift.compute.arrays import Array, spans
+from kernsift.data.catalogue import CATALOGUE, MNIST
+from kernsift.data.download import fetch
+from kernsift.data.files import atomic
+from kernsift.data.generated import distorted_digits, invented_patients, noisy_rows
+from kernsift.data.libsvm import write_rows
+from kernsift.data.proteins import read_chains, without_relatives
+
+
+def derive(name: str, folder: Path) -> None:
+    """Write whichever of an entry's files are not downloads."""
+    entry = CATALOGUE[name]
+    train, test = folder / entry.train, folder / (entry.test or "")
+    match name:
+        case "breast_cancer" | "digits" | "diabetes":
+            bunch = _bundled(name)
+            labels = bunch.target if entry.regression else bunch.target_names[bunch.target]
+            _write_table(
+                train, {**dict(zip(bunch.feature_names, bunch.data.T, strict=True)), "label": labels}
+            )
+        case "bennett5":
+            magnetism, time = np.loadtxt(fetch(entry.downloads[0]), skiprows=60, unpack=True)
+            _write_table(train, {"log time": time, "magnetism": magnetism})
+        case "patients":
+            _write_table(train, invented_patients())
+        case "derived_digits":
+            bunch, random = _bundled("digits"), np.random.default_rng(0)
+            originals = np.split(random.permutation(len(bunch.target)), [1400])
+            for path, rows, count in zip((train, test), originals, (40_000, 8000), strict=True):
+                write_libsvm(
+                    path,
+                    [distorted_digits(bunch.images[rows], bunch.target[rows], count, random)],
+                    entry.about,
+                )
+        case "noisy_rows":
+            write_libsvm(train, noisy_rows(1_000_000), entry.about)
+            write_libsvm(test, noisy_rows(100_000, part=1), entry.about)
+        case "mnist" | "mnist784":
+            for path, files in ((train, MNIST[:2]), (test, MNIST[2:])):
+                images, labels = read_mnist(*files)
+                convert = _smoothed_eights if name == "mnist784" else lambda pixels, digits: (pixels, digits)
+                write_libsvm(
+                    path,
+                    (convert(images[span], labels[span]) for span in spans(len(labels), 1000)),
+                    entry.about,
+                )
+        case "cb513":
+            tested, others = (read_chains(fetch(download)) for download in entry.downloads)
+            with atomic(train) as scratch:
+                scratch.write_text(
+                    "".join(f"{c.residues}\n{c.states}\n" for c in without_relatives(others, tested))
+                )
+
+
+def read_mnist(images: str, labels: str) -> tuple[Array, Array]:
+    pixels, digits = (
+        np.frombuffer(gzip.decompress(fetch(name).read_bytes()), np.uint8) for name in (images, labels)
+    )
+    return pixels[16:].reshape(-1, 784) / 255, digits[8:]
+
+
+def write_libsvm(path: Path, blocks: Iterable[tuple[Array, Array]], comment: str) -> None:
+    with atomic(path) as scratch, open(scratch, "w") as file:
+        file.write(f"# {comment}\n")
+        for rows, labels in blocks:
+            write_rows(file, rows, labels)
+
+
+def _smoothed_eights(pixels: Array, digits: Array) -> tuple[Array, Array]:
+    """Kurbakov's mnist-784: a 3 x 3 mask with 1/2 at the centre and 1/16 around it, then unit length."""
+    from scipy.ndimage import convolve
+
+    mask = np.full((1, 3, 3), 1 / 16)
+    mask[0, 1, 1] = 1 / 2
+    smooth = convolve(pixels.reshape(-1, 28, 28), mask, mode="constant").reshape(-1, 784)
+    return smooth / np.linalg.norm(smooth, axis=1, keepdims=True), np.where(digits == 8, -1, 1)
+
+
+def _bundled(name: str) -> Any:
+    from sklearn import datasets
+
+    return getattr(datasets, f"load_{name}")()
+
+
+def _write_table(path: Path, columns: dict[str, Any]) -> None:
+    import pandas as pd
+
+    with atomic(path) as scratch:
+        pd.DataFrame(columns).to_csv(scratch, index=False)

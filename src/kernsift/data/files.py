@@ -1,0 +1,91 @@
+"""Writing files whole or not at all, and the cache folder."""
+
+import bz2
+import gzip
+import hashlib
+import lzma
+import os
+import secrets
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+class DataError(ValueError):
+    """A file cannot be used. The message is one line: the file, where in it, and why."""
+
+
+@contextmanager
+def atomic(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block finishes; `durable` waits for the disk."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name[-100:]}")
+    try:
+        yield scratch
+        if durable:
+            with open(scratch, "rb+") as written:
+                os.fsync(written.fileno())
+        os.replace(scratch, target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def cache_folder(name: str) -> Path:
+    """A private folder under `KERNSIFT_CACHE`, or else under the user's cache."""
+    root = Path(os.environ.get("KERNSIFT_CACHE") or platformdirs.user_cache_dir("kernsift")).absolute()
+    root.mkdir(parents=True, exist_ok=True)
+    (root / name).mkdir(mode=0o700, exist_ok=True)
+    return root / name
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file does, even if its modification time is put back."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def cached(folder: str, origin: Path, suffix: str) -> Path:
+    """Where to keep something made from a file. What was made from its earlier contents is deleted."""
+    owner = digest(str(origin.resolve()))
+    current = f"{owner}-{digest(stamp(origin))}"
+    for entry in cache_folder(folder).glob(f"{owner}-*"):
+        if not entry.name.startswith(current):
+            with suppress(OSError):
+                entry.unlink()
+    return cache_folder(folder) / f"{current}{suffix}"
+
+
+def unpacked(path: Path) -> Path:
+    """The file itself, or for gz, bz2 and xz its contents, unpacked once into the cache."""
+    opener = OPENERS.get(path.suffix.lower())
+    if opener is None:
+        return path
+    target = cached("unpacked", path, Path(path.stem).suffix + ".unpacked")
+    if not target.exists():
+        with atomic(target) as scratch, opener(path) as packed, open(scratch, "wb") as plain:
+            try:
+                shutil.copyfileobj(packed, plain, 1 << 20)
+            except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+                if getattr(error, "errno", None):  # the disk's fault, not the archive's
+                    raise
+                raise DataError(f"{path}: the archive is truncated or damaged ({error})") from None
+    return target
+
+
+def read_text(path: Path) -> str:
+    try:
+        return unpacked(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from None

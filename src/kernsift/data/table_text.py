@@ -1,0 +1,139 @@
+"""A CSV, TSV or Parquet file as named columns of text, through DuckDB, which finds the dialect."""
+
+import csv
+import glob
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from kernsift.data.files import DataError, unpacked
+
+NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the reader finds for itself unless it is told."""
+
+    delimiter: str | None = None
+    quote: str | None = None
+    decimal: str | None = None
+    skip: int | None = None
+    header: bool | None = None
+    encoding: str = "utf-8"
+
+
+class TextTable:
+    """The view `cells`, with trimmed text columns c0, c1, ... and without its title, header and empty rows."""
+
+    def __init__(self, path: Path, database: Any, dialect: Dialect, expected: set[str]) -> None:
+        self.path, self.database, self.dialect = path, database, dialect
+        self.delimiter, self.skipped, self.leading = "", 0, 0
+        location = glob.escape(str(unpacked(path).absolute()))
+        self.parquet = path.suffix.lower() in (".parquet", ".pq")
+        if self.parquet:
+            raw = database.read_parquet(location, hive_partitioning=False)
+        else:
+            given = {
+                "delim": dialect.delimiter,
+                "quote": dialect.quote,
+                "skip": dialect.skip,
+                "encoding": dialect.encoding,
+            }
+            options = {name: value for name, value in given.items() if value is not None}
+            settings = "".join(f", {name} = ${name}" for name in options)
+            call = f"($path, header = false, all_varchar = true, comment = ''{settings}"
+            found = database.execute(
+                f"SELECT Delimiter, SkipRows FROM sniff_csv{call})", {"path": location, **options}
+            )
+            self.delimiter, self.skipped = found.fetchall()[0]
+            raw = database.sql(
+                f"FROM read_csv{call}, hive_partitioning = false)", params={"path": location, **options}
+            )
+        cells = [f"nullif(trim(#{k + 1}::VARCHAR, ' \t\xa0'), '') AS c{k}" for k in range(len(raw.columns))]
+        rows = raw.project(", ".join(cells)).filter(
+            f"coalesce({', '.join(f'c{k}' for k in range(len(cells)))}) IS NOT NULL"
+        )
+        names = raw.columns if self.parquet else self._header(rows.limit(50).fetchall(), expected)
+        self.named = any(names)
+        self.names: list[str] = [
+            name or ("" if self.named else f"column{k + 1}") for k, name in enumerate(names)
+        ]
+        rows.limit(2**60, offset=self.leading).create_view("cells")
+
+    def _header(self, top: list[tuple[str | None, ...]], expected: set[str]) -> list[str | None]:
+        if not top:
+            raise DataError(f"{self.path}: the table is empty")
+        # A spreadsheet pads its title with empty cells, so that it looks like a row.
+        filled = [sum(cell is not None for cell in row) for row in top]
+        first = next(
+            k for k, count in enumerate(filled) if 2 * count > max(filled) or self.dialect.skip is not None
+        )
+        numeric = [[bool(cell and NUMBER.fullmatch(cell)) for cell in row] for row in top[first : first + 2]]
+        named = self.dialect.header
+        if named is None:
+            words_over_numbers = any(
+                cell and below > above
+                for cell, above, below in zip(top[first], numeric[0], numeric[-1], strict=True)
+            )
+            named = (
+                words_over_numbers
+                or not any(numeric[0])
+                or any(str(cell).casefold() in expected for cell in top[first])
+            )
+        self.leading = first + 1 if named else 0
+        return list(top[first]) if named else [None] * len(top[0])
+
+    def one(self, query: str) -> Any:
+        """The first row of the answer, if there is one."""
+        return next(iter(self.database.execute(query).fetchall()), None)
+
+    def has(self, condition: str) -> bool:
+        return self.one(f"SELECT 1 FROM cells WHERE {condition} LIMIT 1") is not None
+
+    def error(self, condition: str, cause: str, column: int) -> DataError:
+        """An error at the first row that meets an SQL condition. `cause` may mention its cell as {cell}."""
+        query = f"SELECT n, c{column} FROM (SELECT row_number() OVER () AS n, * FROM cells) WHERE {condition} ORDER BY n"
+        row, cell = self.one(f"{query} LIMIT 1")
+        place = f"row {row}"
+        if not self.parquet:
+            with open(
+                unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline=""
+            ) as file:
+                reader = csv.reader(file, delimiter=self.delimiter[0])
+                filled = (
+                    reader.line_num for cells in islice(reader, self.skipped, None) if "".join(cells).strip()
+                )
+                place = f"line {next(islice(filled, self.leading + row - 1, None), row)}"
+        return DataError(f"{self.path}, {place}: {cause.replace('{cell}', repr(cell))}")
+
+
+@contextmanager
+def text_table(path: Path, dialect: Dialect, expected: set[str]) -> Iterator[TextTable]:
+    """`expected` holds lower-case column names, any of which marks a row as the header."""
+    import duckdb
+
+    settings: Any = {"autoinstall_known_extensions": False, "temp_directory": ""}
+    try:
+        with duckdb.connect(config=settings) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield TextTable(path, database, dialect, expected)
+    except duckdb.Error as error:
+        message = str(error)
+        line = re.search(r"on Line: (\d+)", message)
+        place = f"{path}, line {line[1]}" if line else str(path)
+        if "unicode" in message.lower() or "encod" in message.split("Possible")[0].lower():
+            cause = f"not {dialect.encoding} text; save it as UTF-8, or set encoding to latin-1 or utf-16"
+        elif counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
+            cause = f"{counts[2]} cells, where other rows have {counts[1]}"
+        elif "sniffing" in message:
+            cause = (
+                "its rows have no common layout; check its quotes, or set delimiter, quote, skip or encoding"
+            )
+        else:
+            cause = message.splitlines()[0]
+        raise DataError(f"{place}: {cause}") from None

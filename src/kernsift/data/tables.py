@@ -1,0 +1,114 @@
+"""A table as a row source. It is converted once into a matrix of numbers, on disk if it is large."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernsift.compute.arrays import Array
+from kernsift.data.files import atomic, cached, digest, stamp
+from kernsift.data.sources import RowSource
+from kernsift.data.table_columns import LABEL_NAMES, Roles, Schema, plan_columns
+from kernsift.data.table_text import Dialect, text_table
+
+HOLD_BELOW = 32 << 20  # bytes of file
+
+
+class TableSource(RowSource):
+    """Rows are data frames. `labels` are as they were written."""
+
+    def __init__(self, path: Path, schema: Schema, matrix: Array | Path, key: object) -> None:
+        self.path, self.schema, self.store, self.key = path, schema, matrix, key
+        self.width, self.count = len(schema.features), len(self.matrix)
+        self.labels = None if schema.label is None else self._column(schema.label)
+        self.groups = None if schema.group is None else np.array(self.matrix[:, schema.group], np.int64)
+
+    @property
+    def matrix(self) -> Array:
+        if isinstance(self.store, Path):
+            return np.memmap(self.store, np.float64, "r").reshape(-1, len(self.schema.names))
+        return self.store
+
+    def __len__(self) -> int:
+        return self.count
+
+    def rows(self, numbers: Array | slice) -> Any:
+        import pandas as pd
+
+        block, (names, values, features, *_) = np.asarray(self.matrix[numbers]), self.schema
+        table = pd.DataFrame(block[:, features], columns=[names[k] for k in features], copy=False)
+        for k in features:
+            if (choices := values[k]) is not None:
+                table[names[k]] = pd.array(
+                    [None if np.isnan(c) else choices[int(c)] for c in block[:, k]], "string"
+                )
+        table.attrs["text"] = self.schema.text
+        return table
+
+    def names(self, numbers: Array) -> list[str]:
+        if self.schema.identifier is None:
+            return super().names(numbers)
+        return self._column(self.schema.identifier, numbers).tolist()
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        names, values, features, _, label, *_ = self.schema
+        categorical = [names[k] for k in features if values[k] is not None]
+        return {
+            "format": "table",
+            "label": None if label is None else names[label],
+            "categorical": categorical,
+        }
+
+    def fingerprint(self) -> object:
+        return self.key
+
+    def _column(self, position: int, numbers: Array | slice = slice(None)) -> Array:
+        codes = np.nan_to_num(self.matrix[numbers, position], nan=-1).astype(np.intp)
+        return np.array([*(self.schema.values[position] or []), ""])[codes]
+
+
+def open_table(
+    path: str | os.PathLike[str],
+    label: str | None = None,
+    *,
+    group: str | None = None,
+    identifier: str | None = None,
+    categorical: Sequence[str] = (),
+    text: Sequence[str] = (),
+    features: Sequence[str] | None = None,
+    unlabelled: bool = False,
+    **dialect: Any,
+) -> TableSource:
+    """Open a CSV, TSV or Parquet file. Column names are matched without regard to case.
+
+    With no `label`, it is the column called label, target, class, y or outcome, or else the last one; without
+    a header, the first or last, whichever has fewer distinct values. `unlabelled` lets it be absent. With no
+    `identifier`, a first column called id or with no name is one. `features` defaults to all the others.
+    `dialect` may set `delimiter`, `quote`, `decimal`, `skip`, `header` and `encoding`.
+    """
+    file, roles = (
+        Path(path),
+        Roles(label, group, identifier, list(categorical), list(text), features, unlabelled),
+    )
+    key = digest(str(file.resolve()), stamp(file), roles, Dialect(**dialect))
+    store = cached("tables", file, f"-{key}.f64") if file.stat().st_size >= HOLD_BELOW else None
+    if store is not None and store.exists():
+        with suppress(OSError, ValueError):
+            return TableSource(file, Schema(*json.loads(store.with_suffix(".json").read_text())), store, key)
+    expected = {name.casefold() for name in (*([label] if label else LABEL_NAMES), *(features or ()))}
+    with text_table(file, Dialect(**dialect), expected) as table, ExitStack() as stack:
+        schema, query = plan_columns(table, roles)
+        result, parts = table.database.execute(query), []
+        out = None if store is None else stack.enter_context(open(stack.enter_context(atomic(store)), "wb"))
+        while len(chunk := result.fetch_df_chunk(max(1, 512 // len(schema.names)))):
+            block = np.ascontiguousarray(chunk.to_numpy(np.float64, na_value=np.nan))
+            parts.append(block) if out is None else out.write(block.data)
+    if store is not None:
+        with atomic(store.with_suffix(".json")) as scratch:
+            scratch.write_text(json.dumps(schema))
+    return TableSource(file, schema, store or np.concatenate(parts), key)

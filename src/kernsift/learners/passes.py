@@ -1,0 +1,140 @@
+"""Passes over every row: each gives the loss and its gradient, as sums over blocks that are separate tasks."""
+
+import hashlib
+import shutil
+import time
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from kernsift.compare.comparers import VectorComparer
+from kernsift.compute.arrays import Array, dense
+from kernsift.compute.backend import Backend, Term
+from kernsift.compute.points import SPARSE_BELOW, Frame, Points
+from kernsift.data.files import atomic, cache_folder
+from kernsift.data.sources import Objects
+from kernsift.learners.base import Training
+from kernsift.model.expansion import Part
+from kernsift.model.voting import Voting
+from kernsift.parallel import Tasks
+from kernsift.solvers.losses import Loss
+
+UNREADABLE = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
+ABANDONED_AFTER = 7 * 86400  # seconds
+
+
+def smooth_loss(data: Training, rows: Array | slice) -> Loss:
+    """Squared hinge or squares, with arrays of shape (rows, outputs)."""
+    targets, weights = Voting(data.classes).targets(data.targets[rows]), data.weights[rows][:, None]
+    return Loss.squares(targets, weights) if data.classes is None else Loss.squared_hinge(targets, weights)
+
+
+@dataclass(frozen=True)
+class PassJob:
+    data: Training
+    parts: Sequence[Part]  # of one function each; their weights are not used
+    placed: Sequence[tuple[Frame, Points] | None]  # for the parts on vectors
+    backend: Backend
+    folder: Path | None
+
+    def objects(self, block: slice) -> Objects:
+        """A block's rows. Those of a text file are parsed once, and then read back from a binary copy."""
+        if self.folder is None or not self.data.source.parses_text:
+            return self.data.objects(block)
+        path = self.folder / f"rows-{block.start}-{block.stop}.npz"
+        with suppress(*UNREADABLE), np.load(path) as saved:
+            return saved["rows"] if "rows" in saved else sparse.load_npz(path)
+        rows = self.data.objects(block)
+        rows = dense(rows) if rows.nnz > SPARSE_BELOW * rows.shape[0] * rows.shape[1] else rows
+        with suppress(OSError), atomic(path, durable=False) as scratch:  # a full disk costs only time
+            if sparse.issparse(rows):
+                sparse.save_npz(scratch, rows, compressed=False)
+            else:
+                np.savez(scratch, rows=rows)
+        return rows
+
+
+def _block(job: PassJob, weights: Array, block: slice) -> tuple[Array, Array]:
+    objects, loss = job.objects(block), smooth_loss(job.data, block)
+    edges = np.cumsum([1, *(len(part.numbers) for part in job.parts)])
+    scores, gradient = np.tile(weights[0], (len(loss.targets), 1)), np.zeros(weights.shape)
+    fused, plain, rows_in = [], [], {}
+    for part, placed, start, stop in zip(job.parts, job.placed, edges, edges[1:], strict=False):
+        if placed is None or not isinstance(part.comparer, VectorComparer):
+            matrix = part.comparer.matrices(part.stored, part.comparer.prepare(objects), job.backend)[0]
+            scores += matrix.T @ weights[start:stop]
+            plain.append((slice(start, stop), matrix))
+            continue
+        frame, points = placed
+        if id(frame) not in rows_in:
+            rows_in[id(frame)] = frame.place(part.comparer.prepare(objects))
+        fused.append(
+            (
+                slice(start, stop),
+                Term(part.comparer.forms, rows_in[id(frame)], points, weights[None, start:stop]),
+            )
+        )
+
+    def respond(span: slice, more: Array) -> Array:
+        scores[span] += more
+        return loss[span].multipliers(scores[span])
+
+    if fused:
+        for (span, _), total in zip(
+            fused, job.backend.round_trip([term for _, term in fused], respond), strict=True
+        ):
+            gradient[span] = -total[0]
+    responses = loss.multipliers(scores)
+    gradient[0] = -responses.sum(axis=0)
+    for span, matrix in plain:
+        gradient[span] = -matrix @ responses
+    return loss.by_row(scores).sum(axis=0), gradient
+
+
+class Passes:
+    """The loss and gradient at given weights. Each answer is kept on disk, so a rerun replays them."""
+
+    def __init__(self, job: PassJob, block_bytes: float) -> None:
+        self.job, self.tasks, self.blocks = job, Tasks(), job.data.source.blocks(block_bytes)
+        self.shared = self.tasks.share(job)
+        self.count = 0
+
+    def __call__(self, weights: Array) -> tuple[Array, Array]:
+        self.count += 1
+        path = (
+            None
+            if self.job.folder is None
+            else self.job.folder / f"pass-{hashlib.sha256(weights.tobytes()).hexdigest()[:32]}.npz"
+        )
+        if path is not None:
+            with suppress(*UNREADABLE), np.load(path) as saved:
+                return saved["loss"], saved["gradient"]
+        loss, gradient = np.zeros(weights.shape[1]), np.zeros(weights.shape)
+        for block_loss, block_gradient in self.tasks.map(
+            _block, self.blocks, self.shared, self.tasks.share(weights), label=f"pass {self.count}"
+        ):
+            loss, gradient = loss + block_loss, gradient + block_gradient
+        if path is not None:
+            with suppress(OSError), atomic(path) as scratch:
+                np.savez(scratch, loss=loss, gradient=gradient)
+        return loss, gradient
+
+
+@contextmanager
+def scratch_folder(key: str | None) -> Iterator[Path | None]:
+    """A folder that outlives a run only if the run is killed. There is none without a key or a cache."""
+    folder = None
+    with suppress(OSError):
+        if key is not None:
+            folder = cache_folder("passes") / key
+            for other in folder.parent.iterdir():
+                if time.time() - other.stat().st_mtime > ABANDONED_AFTER:
+                    shutil.rmtree(other, ignore_errors=True)
+    yield folder
+    if folder is not None:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,266 @@
+"""Relevance machines on more rows than memory holds."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from kernsift.compare.comparers import VectorComparer
+from kernsift.compare.functions import Function, as_functions
+from kernsift.compute.arrays import MEGABYTE, Array, stack
+from kernsift.compute.backend import Backend
+from kernsift.compute.devices import choose_backend
+from kernsift.compute.points import Frame, Points
+from kernsift.compute.threads import one_blas_thread
+from kernsift.data.files import digest
+from kernsift.data.sources import BLOCK_BYTES, Objects, take
+from kernsift.learners.base import POSITIVE, Classifier, Learner, Regressor, Training
+from kernsift.learners.dictionary import SINGLE_ALLOWANCE, make_entries
+from kernsift.learners.passes import Passes, PassJob, scratch_folder, smooth_loss
+from kernsift.learners.pilots import choose_functions
+from kernsift.learners.pursuit import Pursuit, pursue
+from kernsift.model.expansion import Expansion, Part
+from kernsift.solvers.convergence import warn_unconverged
+from kernsift.solvers.quasi_newton import Minimum, factorise, minimise
+
+SAMPLE_ROWS = 60  # for each object in the budget
+HELD_OUT = 0.2
+PILOT_ROWS, PILOT_OBJECTS = 15_000, 128
+SINGLE_ABOVE = 2e6  # entries of the sample's matrix
+MOST_PASSES = 60
+
+
+class StreamingMachine(Learner):
+    functions: Any
+    max_objects: int
+    tol: float
+    memory_mb: float
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        self._require("max_objects", 1, whole=True)
+        self._require("tol", POSITIVE)
+        self._require("memory_mb", POSITIVE)
+        data = self._training(X, y, sample_weight, groups)
+        random = np.random.default_rng(self._seed())
+        backend = choose_backend(self.device, 1e3 * len(data) * min(self.max_objects, len(data)))
+        usable = np.count_nonzero(data.weights)
+        rows, fitted = _split_sample(data, self._sample_size(data, usable), random)
+        objects, whole = data.objects(rows), len(rows) == usable
+
+        def search(
+            functions: list[Function], chosen: Array | slice, budget: int, final: bool, **effort: int
+        ) -> Pursuit:
+            positions = np.arange(len(rows))[chosen]
+            single = data.classes is not None and len(positions) * budget > SINGLE_ABOVE
+            entries = make_entries(functions, take(objects, chosen), single, backend)
+            start = Pursuit(
+                entries,
+                smooth_loss(data, rows[positions]),
+                int((positions < fitted).sum()),
+                np.float32 if single else np.float64,
+                random,
+            )
+            return pursue(start, budget, final, **effort)
+
+        # Greedy choices magnify rounding, so they must not depend on how the BLAS splits its work.
+        with one_blas_thread():
+            if self.functions is None:
+                few = np.unique(np.linspace(0, len(rows) - 1, PILOT_ROWS).astype(int))
+                budget = min(self.max_objects, PILOT_OBJECTS)
+                functions = choose_functions(
+                    take(objects, few), lambda family: search(family, few, budget, True, exchanges=0)
+                )
+            else:
+                functions = as_functions(self.functions)
+            pursuit = search(functions, slice(None), self.max_objects, whole)
+            pursuit.fitted = len(rows)
+            exact = whole and pursuit.dtype is np.float64
+            found = pursuit.refit(
+                min(self.tol, 1e-9) if exact else self.tol if whole else 1e-3,
+                None if whole else pursuit.curvatures or None,
+                20,
+            )
+            order = np.argsort(pursuit.functions, kind="stable")
+            parts = _parts(pursuit, rows, data)
+            self.n_passes_ = 0
+            if not whole:
+                found, self.n_passes_ = self._stream(data, pursuit, parts, order, backend)
+        if found.gap > self.tol:
+            warn_unconverged(type(self).__name__, found.gap, self.tol)
+        weights = _uncentred(found.weights, pursuit.means)[order] if whole else found.weights
+        edges = np.cumsum([1, *(len(part.numbers) for part in parts)])
+        parts = [
+            replace(part, weights=weights[None, a:b])
+            for part, a, b in zip(parts, edges, edges[1:], strict=False)
+        ]
+        self.beta_, self.penalties_ = pursuit.beta, pursuit.beta * pursuit.variances
+        self.objective_, self.gap_ = found.objective, found.gap
+        expansion = Expansion(parts, weights[0], [function.label for function in functions])
+        self._finish_relevance(
+            data, expansion, functions, beta=self.beta_, passes=self.n_passes_, device=backend.name
+        )
+        return self
+
+    def _sample_size(self, data: Training, usable: int) -> int:
+        terms = 1.25 * min(self.max_objects, usable)
+        outputs = 1 if data.classes is None or len(data.classes) == 2 else len(data.classes)
+        squares = 8 * (8 + 3 * outputs) * terms**2  # Hessians and their factors
+        # A row is held as read, embedded and placed, and its columns exist twice while they change.
+        row_bytes = (
+            2.5 * data.source.row_bytes + terms * (8 if data.classes is not None else 16) + 64 * outputs
+        )
+        fits = int((self.memory_mb * MEGABYTE - squares) / row_bytes)
+        if fits < min(usable, 4 * terms):
+            needed = (squares + min(usable, 4 * terms) * row_bytes) / MEGABYTE
+            raise MemoryError(
+                f"max_objects={self.max_objects} needs memory_mb={needed + 1:.0f} or more on this data, not {self.memory_mb:g}"
+            )
+        enough = max(SAMPLE_ROWS * self.max_objects, 30_000)
+        return usable if usable <= min(fits, 2 * enough) else min(fits, enough)
+
+    def _stream(
+        self, data: Training, pursuit: Pursuit, parts: list[Part], order: Array, backend: Backend
+    ) -> tuple[Minimum, int]:
+        """Refit the chosen terms on every row, from the sample's weights and Hessian."""
+        means = pursuit.means[order]
+        growth, penalties = data.weights.sum() / pursuit.loss.weights.sum(), pursuit.penalties()[order]
+        symmetric = (np.tril(lower) + np.tril(lower, -1).T for lower in pursuit.hessians(rows_each=2))
+        factors = [factorise(growth * hessian[order][:, order], penalties) for hessian in symmetric]
+        placed = _place(parts, pursuit.dtype is np.float32)
+        key = data.source.fingerprint()
+        if key is not None:
+            weights = data.weights[:1] if data.weights.strides == (0,) else data.weights
+            contents = [
+                hashlib.sha256(np.ascontiguousarray(a)).hexdigest()
+                for a in (data.targets, weights, pursuit.objects, pursuit.weights)
+            ]
+            key = digest(key, contents, backend.name)
+        with scratch_folder(key) as folder:  # type: ignore[arg-type]
+            rows = min(self.memory_mb * MEGABYTE / 32, BLOCK_BYTES / 2 if backend.name == "cpu" else np.inf)
+            passes = Passes(PassJob(data, parts, placed, backend, folder), rows)
+
+            def evaluate(centred: Array) -> tuple[Array, Array]:
+                loss, gradient = passes(_uncentred(centred, means))
+                return loss, gradient - np.outer(means, gradient[0])
+
+            found = minimise(evaluate, pursuit.weights[order], factors, penalties, self.tol, MOST_PASSES)
+        return found._replace(weights=_uncentred(found.weights, means)), passes.count
+
+
+def _uncentred(weights: Array, means: Array) -> Array:
+    return np.vstack([weights[0] - means @ weights, weights[1:]])
+
+
+def _parts(pursuit: Pursuit, rows: Array, data: Training) -> list[Part]:
+    tolerance = 1e-3 * (1.0 if data.classes is not None else 0.01 * float(pursuit.loss.targets.std()))
+    return [
+        entry.part(pursuit.objects[own], rows, pursuit.weights[own], tolerance)
+        for function, entry in enumerate(pursuit.entries)
+        if (own := pursuit.functions == function).any()
+    ]
+
+
+def _place(parts: list[Part], single: bool) -> list[tuple[Frame, Points] | None]:
+    """The stored objects as points, in one frame for each embedding."""
+    families: dict[Any, list[tuple[VectorComparer, Objects]]] = {}
+    for part in parts:
+        if isinstance(part.comparer, VectorComparer):
+            families.setdefault(part.comparer.embedding, []).append((part.comparer, part.stored))
+    frames = {
+        embedding: Frame.around(
+            stack([stored for _, stored in members]),
+            [c.forms[0] for c, _ in members],
+            SINGLE_ALLOWANCE * single,
+        )
+        for embedding, members in families.items()
+    }
+    chosen = [
+        frames[part.comparer.embedding] if isinstance(part.comparer, VectorComparer) else None
+        for part in parts
+    ]
+    return [frame and (frame, frame.place(part.stored)) for frame, part in zip(chosen, parts, strict=True)]
+
+
+def _split_sample(data: Training, size: int, random: np.random.Generator) -> tuple[Array, int]:
+    """Rows to fit and then rows to hold out, and how many are fitted. No group is on both sides."""
+    rows = data.sample(size, random)
+    if data.classes is not None and size < len(data):  # a rare class must be seen to get objects
+        scarce = np.flatnonzero(np.bincount(data.targets[rows], minlength=len(data.classes)) < 50)
+        extra = [
+            random.permutation(np.flatnonzero((data.targets == k) & (data.weights > 0)))[:50] for k in scarce
+        ]
+        rows = np.unique(np.concatenate([rows, *extra]))
+    units = (
+        np.arange(len(rows)) if data.groups is None else np.unique(data.groups[rows], return_inverse=True)[1]
+    )
+    if not units.any():
+        raise ValueError("holding out whole groups needs at least two groups with some weight")
+    held_out = np.isin(
+        units, random.permutation(units.max() + 1)[: max(1, round(HELD_OUT * (units.max() + 1)))]
+    )
+    return np.append(rows[~held_out], rows[held_out]), int((~held_out).sum())
+
+
+class StreamingRelevanceClassifier(Classifier, StreamingMachine):
+    """A model of at most `max_objects` objects, learned from every row of a source of any size. It minimises
+
+        sum over terms i of penalties_[function of i] a_i^2  +  sum_j w_j max(0, 1 - y_j f(x_j))^2
+
+    The terms and the penalty are chosen on a sample. Several classes are each set against the rest, on the
+    same terms. A run on a file that is killed resumes from its last pass when it is repeated.
+
+    Parameters
+    ----------
+    functions : a list of comparison functions or callables; None chooses scaling and widths on held-out rows.
+    tol : passes stop when a Newton step would remove less than this share of the objective.
+    memory_mb : for the sample and its comparisons.
+    device : "auto", "cpu" or "opencl".
+
+    Attributes
+    ----------
+    relevant_objects_ : training row numbers.
+    relevant_functions_ : positions in `functions_`, the list that was used.
+    penalties_ : for each function, `beta_` times the variance of its comparisons.
+    objective_, gap_, n_passes_ : what was reached, and in how many passes (0 if the sample was all the data).
+    """
+
+    def __init__(
+        self,
+        functions: Any = None,
+        max_objects: int = 1000,
+        class_weight: Any = None,
+        random_state: Any = None,
+        *,
+        tol: float = 2e-4,
+        memory_mb: float = 1536,
+        device: str = "auto",
+    ) -> None:
+        self.functions = functions
+        self.max_objects = max_objects
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.tol = tol
+        self.memory_mb = memory_mb
+        self.device = device
+
+
+class StreamingRelevanceRegressor(Regressor, StreamingMachine):
+    """As `StreamingRelevanceClassifier`, with the loss sum_j w_j (y_j - f(x_j))^2."""
+
+    def __init__(
+        self,
+        functions: Any = None,
+        max_objects: int = 1000,
+        random_state: Any = None,
+        *,
+        tol: float = 2e-4,
+        memory_mb: float = 1536,
+        device: str = "auto",
+    ) -> None:
+        self.functions = functions
+        self.max_objects = max_objects
+        self.random_state = random_state
+        self.tol = tol
+        self.memory_mb = memory_mb
+        self.device = device

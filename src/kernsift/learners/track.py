@@ -1,0 +1,115 @@
+"""A track: the relevance machine on one training set, solved for one setting after another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kernsift.compute.arrays import Array
+from kernsift.learners.secondary import SecondaryFeatures
+from kernsift.solvers.losses import Loss
+from kernsift.solvers.newton import NewtonSolver
+from kernsift.solvers.paths import emptying_factor
+from kernsift.solvers.penalty import Penalty
+
+
+FUNCTIONS, OBJECTS = 1, 2  # axes of the weights
+
+
+class Cut(NamedTuple):
+    """Keep the `most` functions or objects with the most weight at this setting, by each training set's own rank."""
+
+    axis: int
+    most: int
+    selectivity: float
+    beta: float
+
+
+def fewer(count: int) -> int:
+    """The next size down. Steps are small, so that the rest can take over the work of what was dropped."""
+    return count - 1 if count < 9 else int(0.72 * count)
+
+
+class Fit(NamedTuple):
+    coef: Array  # (outputs, functions, objects)
+    intercept: Array
+    gap: float
+
+    def mass(self, axis: int) -> Array:
+        """The summed absolute weight of each function, or of each object."""
+        return np.abs(self.coef).sum(axis=(0, 3 - axis))
+
+    def count(self, axis: int) -> int:
+        return int(np.count_nonzero(self.mass(axis)))
+
+    def scores(self, columns: Array) -> Array:
+        """(outputs, rows), from secondary features as (columns, rows)."""
+        flat = self.coef.reshape(len(self.coef), -1)
+        used = np.flatnonzero(flat.any(axis=0))
+        return np.einsum("oc,cr->or", flat[:, used], columns[used]) + self.intercept[:, None]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """For each output, the mu and the nu that would each empty the model alone, for rows of this total weight."""
+
+    mu_max: Array
+    nu_max: Array
+    weight: float
+
+    @staticmethod
+    def of(features: SecondaryFeatures, losses: Sequence[Loss], grouped: bool) -> "Scale":
+        def least(shape: Penalty) -> Array:
+            return np.array(
+                [emptying_factor(features.design, loss, shape, features.backend) for loss in losses]
+            )
+
+        nu_max = least(Penalty(0, 0, 1)) if grouped else np.zeros(len(losses))
+        return Scale(least(Penalty(1, 0)), nu_max, float(losses[0].weights.sum()))
+
+
+@dataclass(frozen=True)
+class Track:
+    features: SecondaryFeatures
+    solvers: Sequence[NewtonSolver]  # one for each output; they share their columns
+    scale: Scale
+    function_selectivity: float
+    tol: float
+
+    @staticmethod
+    def start(
+        features: SecondaryFeatures,
+        losses: Sequence[Loss],
+        scale: Scale,
+        function_selectivity: float,
+        tol: float,
+    ) -> "Track":
+        solvers = [NewtonSolver(features.design, loss, features.backend) for loss in losses]
+        return Track(features, solvers, scale, function_selectivity, tol)
+
+    def solve(self, selectivity: float, beta: float) -> Fit:
+        # A fold has less weight than the whole, and its penalty shrinks in proportion.
+        share = self.solvers[0].loss.weights.sum() / self.scale.weight
+        solutions = [
+            solver.empty()
+            if max(selectivity, self.function_selectivity) >= 1
+            else solver.solve(
+                Penalty(share * selectivity * mu, share * beta, share * self.function_selectivity * nu),
+                self.tol,
+            )
+            for solver, mu, nu in zip(self.solvers, self.scale.mu_max, self.scale.nu_max, strict=True)
+        ]
+        coef, intercept, _, gaps = zip(*solutions, strict=True)
+        return Fit(np.reshape(coef, (-1, *self.features.shape)), np.array(intercept), max(gaps))
+
+    def narrowed(self, cut: Cut) -> "Track":
+        """A track on only the functions or objects that the cut keeps."""
+        design, shape = self.solvers[0].design, self.features.shape
+        mass = self.solve(cut.selectivity, cut.beta).mass(cut.axis)
+        # Among those with no weight, the nearest to entering come first.
+        nearness = np.max([np.abs(solver.correlations) for solver in self.solvers], axis=0) * design.varying
+        kept = np.zeros(len(mass), bool)
+        kept[np.lexsort((-nearness.reshape(shape).max(axis=OBJECTS - cut.axis), -mass))[: cut.most]] = True
+        design = design.only(np.broadcast_to(np.expand_dims(kept, OBJECTS - cut.axis), shape).ravel())
+        return replace(self, solvers=[solver.on(design) for solver in self.solvers])

@@ -1,0 +1,1 @@
+"""The expansion that every learner produces: predict, save, load and export."""

@@ -1,0 +1,89 @@
+"""The working set: the few columns of X that a solver holds, centred and scaled."""
+
+import copy
+
+import numpy as np
+from scipy.linalg.blas import dgemv
+
+from kernsift.compute.arrays import Array, spans
+
+
+def times(matrix: Array, vector: Array) -> Array:
+    """matrix @ vector on SciPy's BLAS, which the Cholesky steps use too: two thread pools slow each other."""
+    if matrix.flags.f_contiguous:
+        return dgemv(1.0, matrix, vector)
+    return dgemv(1.0, matrix.T, vector, trans=True)
+
+
+class Design:
+    """X with its columns' means and spreads. Constant columns have spread 0 and never enter a model."""
+
+    def __init__(self, X: Array, groups: Array | None = None) -> None:
+        self.X = X
+        self.means = X.mean(axis=0)
+        squares = np.zeros(X.shape[1])
+        if X.flags.c_contiguous:
+            for span in spans(len(X), max(1, (1 << 16) // max(X.shape[1], 1))):
+                centred = X[span] - self.means
+                squares += np.einsum("ij,ij->j", centred, centred)
+        else:
+            for span in spans(X.shape[1], max(1, (1 << 16) // len(X))):
+                centred = X[:, span] - self.means[span]
+                squares[span] = np.einsum("ij,ij->j", centred, centred)
+        if not np.isfinite(squares).all():
+            raise ValueError(
+                f"column {np.argmin(np.isfinite(squares))} of X holds NaN, infinity or a huge value"
+            )
+        spreads = np.sqrt(squares / len(X))
+        self.varying = spreads > 1e-13 * np.abs(self.means)
+        self.groups = np.zeros(X.shape[1], np.intp) if groups is None else groups
+        self.scales = np.where(self.varying, spreads, 1.0)
+        if groups is not None:  # the group term's proximal step has a closed form only for one scale a group
+            counts = np.maximum(np.bincount(groups, self.varying), 1)
+            self.scales = np.sqrt(np.bincount(groups, spreads**2 * self.varying) / counts)[groups]
+            self.scales[self.scales == 0] = 1.0
+
+    def only(self, allowed: Array) -> "Design":
+        """The same matrix, with the columns outside the mask barred from the model."""
+        narrower = copy.copy(self)
+        narrower.varying = self.varying & allowed
+        return narrower
+
+    def correlations(self, multipliers: Array) -> Array:
+        if not self.X.size:
+            return np.zeros(0)
+        return (times(self.X.T, multipliers) - self.means * multipliers.sum()) * self.varying
+
+
+class WorkingSet:
+    """Columns as contiguous rows. Row 0 is the intercept's column of ones, and `ids` names the others."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.ids = np.zeros(0, np.intp)
+        self._buffer = np.ones((1, len(design.X)))
+
+    def __len__(self) -> int:
+        return len(self.ids) + 1
+
+    @property
+    def rows(self) -> Array:
+        return self._buffer[: len(self)]
+
+    def change(self, keep: Array, entering: Array) -> Array:
+        """Drop the columns outside the mask `keep` and add others. Returns the old row of each row that stays."""
+        count = int(keep.sum())
+        order = np.arange(count)
+        holes, movers = np.flatnonzero(~keep[:count]), count + np.flatnonzero(keep[count:])
+        order[holes] = movers
+        self._buffer[holes + 1] = self._buffer[movers + 1]
+        self.ids = np.concatenate([self.ids[order], entering])
+        if len(self) > len(self._buffer):
+            larger = np.empty((min(2 * len(self), len(self.design.means) + 1), self._buffer.shape[1]))
+            larger[: count + 1] = self._buffer[: count + 1]
+            self._buffer = larger
+        for span in spans(len(entering), 256):
+            ids, target = entering[span], self._buffer[count + 1 + span.start : count + 1 + span.stop]
+            np.subtract(self.design.X[:, ids].T, self.design.means[ids, None], out=target)
+            target /= self.design.scales[ids, None]
+        return np.append(0, order + 1)

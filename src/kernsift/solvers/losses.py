@@ -1,0 +1,96 @@
+"""Losses, in the one form that the Newton solver needs.
+
+With y the targets, w the row weights, f the scores and theta the multipliers, each is
+
+    sum_j  max over lower_j <= theta_j <= upper_j of  theta_j (y_j - f_j) - curvature theta_j^2 / (2 w_j)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernsift.compute.arrays import Array
+
+
+@dataclass(frozen=True)
+class Loss:
+    targets: Array
+    weights: Array
+    lower: Array
+    upper: Array
+    curvature: float
+
+    @staticmethod
+    def hinge(signs: Array, weights: Array) -> "Loss":
+        """sum_j w_j max(0, 1 - y_j f_j)"""
+        return Loss(signs, weights, np.minimum(signs * weights, 0), np.maximum(signs * weights, 0), 0.0)
+
+    @staticmethod
+    def squared_hinge(signs: Array, weights: Array) -> "Loss":
+        """sum_j w_j max(0, 1 - y_j f_j)^2"""
+        return Loss(signs, weights, np.minimum(signs * np.inf, 0), np.maximum(signs * np.inf, 0), 0.5)
+
+    @staticmethod
+    def squares(targets: Array, weights: Array) -> "Loss":
+        """sum_j w_j (y_j - f_j)^2"""
+        infinite = np.full(targets.shape, np.inf)
+        return Loss(targets, weights, -infinite, infinite, 0.5)
+
+    def __getitem__(self, rows: Array | slice) -> "Loss":
+        return Loss(
+            self.targets[rows], self.weights[rows], self.lower[rows], self.upper[rows], self.curvature
+        )
+
+    @property
+    def bounded(self) -> bool:
+        return bool(self.lower.flat[0] == 0 or self.upper.flat[0] == 0)
+
+    def multipliers(self, scores: Array) -> Array:
+        """Minus a slope of the loss at these scores."""
+        residuals = self.targets - scores
+        steepest = residuals / self.curvature if self.curvature else np.sign(residuals)
+        return np.minimum(np.maximum(steepest * self.weights, self.lower), self.upper)
+
+    def by_row(self, scores: Array) -> Array:
+        return self.multipliers(scores) * (self.targets - scores) * (0.5 if self.curvature else 1)
+
+    def value(self, scores: Array) -> float:
+        return float(self.by_row(scores).sum())
+
+    def line_minimum(self, scores: Array, change: Array, slope: Array, curvature: Array) -> Array:
+        """For each column, the t that minimises a smooth loss(scores + t change) + slope t + curvature t^2 / 2."""
+        lengths, stiffness = np.ones(scores.shape[1]), self.weights * change**2 / self.curvature
+        for _ in range(20):
+            multipliers = self.multipliers(scores + lengths * change)
+            derivative = slope + curvature * lengths - np.einsum("jo,jo->o", multipliers, change)
+            second = curvature + np.einsum("jo,jo->o", stiffness, multipliers != 0) + 1e-300
+            before, lengths = lengths, np.clip(lengths - derivative / second, 0.01 * lengths, 4.0)
+            if (np.abs(lengths - before) < 0.1 * lengths).all():
+                break
+        return lengths
+
+    def feasible(self, multipliers: Array) -> Array:
+        """Nearby multipliers that are within their bounds and sum to zero."""
+        if not self.bounded:
+            return multipliers - self.weights * (multipliers.sum() / self.weights.sum())
+        clipped = np.minimum(np.maximum(multipliers, self.lower), self.upper)
+        excess = clipped.sum()
+        if excess:
+            heavier = clipped * (clipped * excess > 0)
+            clipped -= heavier * (excess / heavier.sum())
+        return clipped
+
+    def dual(self, multipliers: Array) -> tuple[float, float]:
+        """(linear, quadratic): the dual at t * multipliers is t * linear - t^2 * quadratic."""
+        quadratic = self.curvature / 2 * (multipliers**2 / self.weights).sum() if self.curvature else 0.0
+        return float((multipliers * self.targets).sum()), float(quadratic)
+
+    def constant(self) -> tuple[float, Array]:
+        """The best constant score, and multipliers that prove it best."""
+        mean = float((self.targets * self.weights).sum() / self.weights.sum())
+        if self.curvature:
+            return mean, self.feasible(2 * self.weights * (self.targets - mean))
+        # With classes of equal weight every constant in [-1, 1] is as good, and 0 favours neither.
+        return (float(np.sign(mean)) if abs(mean) > 1e-12 else 0.0), self.feasible(
+            self.targets * self.weights
+        )

@@ -1,0 +1,156 @@
+"""An experiment's data, and its splits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernsift.compute.arrays import Array
+from kernsift.config import OnData
+from kernsift.data.catalogue import CATALOGUE
+from kernsift.data.download import fetch
+from kernsift.data.files import DataError
+from kernsift.data.sources import RowSource, Subset
+from kernsift.model.inputs import Inputs
+from kernsift.steps.reading import like_classes, open_file, training_labels
+
+
+@dataclass
+class Dataset:
+    train: Subset
+    test: Subset | None
+    regression: bool
+
+    @property
+    def format(self) -> str:
+        return self.train.layout["format"]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each row's free text; none if the data has no such column."""
+        from kernsift.compare import Table
+        from kernsift.compare.text import as_strings
+
+        if self.format != "table":
+            return []
+        table = self.train.read()[0]
+        columns = [as_strings(table, words.column) for words in Table().fit(table).documents]
+        return [" ".join(cells) for cells in zip(*columns, strict=True)]
+
+    @cached_property
+    def duplicate_groups(self) -> Array:
+        from kernsift.baselines.near_duplicates import duplicate_groups, sketch
+
+        if not self.texts:
+            raise ValueError("split_by: near_duplicates needs a table with a column of text")
+        return duplicate_groups(sketch(self.texts))
+
+
+def open_dataset(data: Any, folder: Path, positive: str | None = None) -> Dataset:
+    """`data` is a catalogue name, whose derived files are in `folder`, or the settings of the user's files."""
+    if isinstance(data, str):
+        entry = CATALOGUE[data]
+        train, test = (
+            [str(fetch(f) if f in entry.downloads else folder / f)] if f else []
+            for f in (entry.train, entry.test)
+        )
+        task = "regression" if entry.regression else "classification"
+        options = {"train": train, "test": test, "test_rows": entry.test_rows, "task": task}
+    else:
+        options = dict(data)
+    path, source = options["train"][0], open_file(options["train"], options)
+    labels, regression = training_labels(source, path, options)
+    parts: list[tuple[RowSource, Array, Array]] = [(source, np.arange(len(source)), labels)]
+    classes = None if regression else np.unique(labels)
+    if options["test"]:
+        other = open_file(
+            options["test"], options | {"labels": options.get("test_labels")}, Inputs.describe(source)
+        )
+        if other.labels is None:
+            raise DataError(f"{options['test'][0]}: the test data has no labels")
+        parts.append((other, np.arange(len(other)), like_classes(other.labels, classes)))
+    elif last := options["test_rows"]:
+        if last >= len(source):
+            raise DataError(f"{path}: test_rows is {last:,}, and there are only {len(source):,} rows")
+        parts = [(source, rows, labels) for rows in np.split(np.arange(len(source)), [-last])]
+    if positive is not None:
+        if (
+            classes is None
+            or (chosen := like_classes(np.array([positive]), classes)[0]) not in classes.tolist()
+        ):
+            raise DataError(f"{path}: positive is {positive!r}, which is not one of its classes")
+        names = np.array([f"not {chosen}", str(chosen)])
+        parts = [(whole, rows, names[(values == chosen).view(np.int8)]) for whole, rows, values in parts]
+    subsets = [Subset(*part) for part in parts]
+    return Dataset(subsets[0], subsets[1] if len(subsets) > 1 else None, regression)
+
+
+def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple[Subset, Subset]:
+    """One training and test set. The training set's groups are what its own folds must keep whole."""
+    whole, random, size = dataset.train, np.random.default_rng([seed, number]), experiment.train_size
+    assert whole.labels is not None
+    groups = None if experiment.split_by == "rows" else whole.groups
+    if experiment.split_by == "near_duplicates":
+        groups = dataset.duplicate_groups
+    elif experiment.split_by == "groups" and groups is None:
+        raise ValueError("split_by: groups needs data with groups: chains, qid, or a table's group column")
+    if dataset.test is not None:
+        rows, held_out = np.arange(len(whole)) if size is None else _mixed(dataset, random), None
+    elif groups is not None:
+        units = random.permutation(np.unique(groups))
+        if len(units) < 2:
+            raise ValueError("a split by groups needs at least two groups")
+        tested = np.isin(
+            groups, units[: np.clip(round(experiment.test_share * len(units)), 1, len(units) - 1)]
+        )
+        rows, held_out = random.permutation(np.flatnonzero(~tested)), np.flatnonzero(tested)
+    else:
+        rows, held_out = np.split(
+            _mixed(dataset, random), [size or len(whole) - max(1, round(experiment.test_share * len(whole)))]
+        )
+    if size is not None and (size > len(rows) or (held_out is not None and not len(held_out))):
+        raise ValueError(
+            f"train_size is {size:,}, which is too many: the split has {len(rows):,} rows to draw from"
+        )
+    if dataset.format == "matrices":
+        return _slices(dataset, np.sort(rows[:size]), held_out)
+    train = Subset(whole, np.sort(rows[:size]))
+    train.groups = None if groups is None else groups[train.numbers]
+    return train, dataset.test or Subset(whole, np.sort(held_out))  # type: ignore[arg-type]
+
+
+def _mixed(dataset: Dataset, random: np.random.Generator) -> Array:
+    """A random order in which every stretch has its share of each class."""
+    assert dataset.train.labels is not None
+    order = random.permutation(len(dataset.train))
+    if dataset.regression:
+        return order
+    labels, places = dataset.train.labels[order], np.empty(len(order))
+    for label in np.unique(labels):
+        members = labels == label
+        places[members] = np.arange(members.sum()) / members.sum()
+    return order[np.argsort(places, kind="stable")]
+
+
+def _slices(dataset: Dataset, rows: Array, held_out: Array | None) -> tuple[Subset, Subset]:
+    """Precomputed comparisons are cut on both axes."""
+    from kernsift.data.matrices import StackSource
+
+    def cut(source: Subset, numbers: Array) -> Subset:
+        if (shape := source.rows(slice(0, 1)).shape)[1] != len(dataset.train.whole):
+            raise DataError(
+                f"each row of a matrix needs a column for each of the {len(dataset.train.whole)} training objects, not {shape[1]}"
+            )
+        assert source.labels is not None
+        stack = source.rows(numbers)[:, dataset.train.numbers[rows]]
+        return Subset(
+            StackSource(stack, source.labels[numbers], source.layout["functions"], source.names(numbers)),
+            np.arange(len(numbers)),
+        )
+
+    tested = dataset.test or dataset.train
+    return cut(dataset.train, rows), cut(
+        tested, np.arange(len(tested)) if held_out is None else np.sort(held_out)
+    )

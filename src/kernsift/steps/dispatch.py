@@ -1,0 +1,54 @@
+"""Running one job of the workflow."""
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kernsift.config import KINDS, Config, validate
+
+
+class Context(NamedTuple):
+    inputs: list[Path]
+    output: Path
+    threads: int
+    run: Config  # its top-level settings
+    number: int  # of the split or the seed
+
+
+def step(settings: str, output: str, inputs: list[str], threads: int, log: str | None) -> None:
+    given = json.loads(settings)
+    module, function = given.pop("step").split(".")
+    del given["code"]
+    if "experiment" in given:
+        given["experiment"] = validate(KINDS[given["experiment"]["kind"]], given["experiment"])
+    run = Config.model_construct(**given.pop("run", {}))
+    context = Context(list(map(Path, inputs)), Path(output), threads, run, given.pop("number", 0))
+    with _logging_to(log):
+        getattr(import_module(f"kernsift.steps.{module}"), function)(context, **given)
+
+
+@contextmanager
+def _logging_to(path: str | None) -> Iterator[Any]:
+    """Send this process's output, and its children's, to the log. An error still reaches the terminal."""
+    if path is None:
+        yield
+        return
+    saved = os.dup(1), os.dup(2)
+    with open(path, "w") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+    try:
+        yield
+    except BaseException:
+        traceback.print_exc()
+        raise
+    finally:
+        for descriptor, stream, original in zip((1, 2), (sys.stdout, sys.stderr), saved, strict=True):
+            stream.flush()
+            os.dup2(original, descriptor)

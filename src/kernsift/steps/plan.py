@@ -1,0 +1,249 @@
+"""From the settings to jobs. Each job is told only what it depends on, so that nothing else reruns it."""
+
+import fcntl
+import hashlib
+import json
+import re
+import sys
+from functools import cache
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from kernsift import config as settings
+from kernsift.config import Config, ConfigError, validate
+from kernsift.data.catalogue import CATALOGUE
+
+
+class Kind(NamedTuple):
+    module: str  # in this package; it has the kind's jobs, and `collect_<kind>`
+    tables: tuple[str, ...]
+    figures: tuple[str, ...]
+    models: tuple[str, ...] = ()
+
+    @property
+    def other_files(self) -> list[str]:
+        return [f"{table}.tsv" for table in self.tables if table != "summary"] + list(self.models)
+
+
+KINDS = {
+    "sweep": Kind(
+        "sweep",
+        ("summary", "scores", "path", "cross_validation", "objects", "functions", "fit"),
+        ("sweep", "explanation", "fit"),
+        ("model.npz",),
+    ),
+    "large_scale": Kind("large_scale", ("summary", "scores"), ("accuracy_by_time", "accuracy_by_size")),
+    "scaling": Kind("large_scale", ("summary", "scores"), ("scaling",)),
+    "baselines": Kind(
+        "baselines",
+        ("summary", "scores", "variates", "separability", "near_duplicates"),
+        ("ranking", "cost", "geometry"),
+    ),
+    "learning_curve": Kind("baselines", ("summary", "scores"), ("curves",)),
+    "matrix_steps": Kind("matrix_steps", ("summary",), ("matrix_steps",)),
+}
+READING = ("data", "compute/arrays.py", "steps/reading.py", "steps/datasets.py", "steps/prepare.py")
+TRAINING = (
+    *READING,
+    "compute",
+    "solvers",
+    "compare",
+    "model",
+    "parallel.py",
+    "learners",
+    "baselines",
+    "steps/functions.py",
+    "steps/limits.py",
+    "steps/measure.py",
+)
+
+
+@cache
+def source_hash(*parts: str) -> str:
+    """Snakemake does not notice edits to imported modules, so jobs take this as a parameter."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for part in parts:
+        for path in sorted((package / part).rglob("*")) if (package / part).is_dir() else [package / part]:
+            if path.suffix in (".py", ".cl", ".html"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _short(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def _told(step: str, code: tuple[str, ...], **given: Any) -> str:
+    return json.dumps({"step": step, "code": source_hash(*code), **given}, sort_keys=True)
+
+
+class Job(NamedTuple):
+    settings: str
+    inputs: list[str]
+    timed: bool = False  # it runs alone, on every core
+
+
+class Plan:
+    def __init__(self, given: dict[str, Any]) -> None:
+        try:
+            self.config: Config = validate(Config, given)
+            self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
+            self.results = str(Path(self.config.results).expanduser())
+            self.work, self.logs = f"{self.results}/.work", f"{self.results}/logs"
+            self.datasets: dict[str, Job] = {}
+            self.jobs = {name: self._jobs(experiment) for name, experiment in self.experiments.items()}
+        except ConfigError as error:
+            sys.exit(f"kernsift: config: {error}")
+        self._lock: IO[str] | None = None
+
+    def names(self, kind: str) -> str:
+        """A pattern for the experiments of a kind."""
+        return "|".join(re.escape(name) for name, e in self.experiments.items() if e.kind == kind) or "(?!)"
+
+    def files(self, name: str, figures: bool = True) -> list[str]:
+        kind = KINDS[self.experiments[name].kind]
+        files = [
+            *(f"{table}.tsv" for table in kind.tables),
+            "settings.json",
+            *(f"{f}.png" for f in kind.figures if figures),
+        ]
+        return [f"{self.results}/{name}/{file}" for file in files]
+
+    def job(self, wildcards: Any) -> Job:
+        return self.jobs[wildcards.experiment][wildcards.job]
+
+    def download(self, file: str) -> str:
+        return _told("prepare.download", ("data/download.py",), file=file)
+
+    def collect(self, name: str) -> Job:
+        experiment = self.experiments[name]
+        module = KINDS[experiment.kind].module
+        run = self.config.model_dump(include={"seed", "device"})
+        told = _told(
+            "collect.collect",
+            ("steps/collect.py", "steps/tables.py", f"steps/{module}.py"),
+            experiment=experiment.model_dump(),
+            run=run,
+        )
+        return Job(
+            told,
+            [
+                f"{self.work}/{'timed' if job.timed else 'jobs'}/{name}/{key}"
+                for key, job in self.jobs[name].items()
+            ],
+        )
+
+    def draw(self, name: str) -> str:
+        return _told("collect.draw", ("figures",), kind=self.experiments[name].kind)
+
+    def report(self, step: str = "report") -> Job:
+        told = _told(
+            f"report.{step}",
+            ("steps/report.py", "steps/report.html"),
+            results=self.results,
+            names=list(self.experiments),
+        )
+        return Job(told, [file for name in self.experiments for file in self.files(name)])
+
+    def gpus(self, job: Job) -> int:
+        """With `device: auto` only the timed jobs are large enough to take a GPU, and they run alone anyway."""
+        return int(self.config.device == "opencl" or "matrix_steps." in job.settings)
+
+    def lock(self) -> None:
+        """One run at a time in a results folder. Unlike Snakemake's lock, this one ends with a killed run."""
+        Path(self.work).mkdir(parents=True, exist_ok=True)
+        self._lock = open(Path(self.work) / "lock", "w")  # noqa: SIM115  (held until the process ends)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            sys.exit(f"kernsift: another run is writing to {self.results}")
+
+    def _jobs(self, experiment: Any) -> dict[str, Job]:
+        module, whole = KINDS[experiment.kind].module, experiment.model_dump()
+        run = self.config.model_dump(include={"seed", "device"})
+        if isinstance(experiment, settings.Svm):
+            run |= self.config.model_dump(include={"scheduler", "workers", "jobqueue"})
+        inputs = [self._dataset(experiment.data)] if isinstance(experiment, settings.OnData) else []
+
+        def job(function: str, number: int = 0, timed: bool = True, **changed: Any) -> Job:
+            part = whole | changed
+            told = _told(
+                f"{module}.{function}",
+                (*TRAINING, f"steps/{module}.py"),
+                experiment=part,
+                run=run,
+                number=number,
+            )
+            return Job(told, inputs + _own_modules(part), timed)
+
+        match experiment.kind:
+            case "sweep":
+                return {
+                    f"split-{k}": job("sweep_split", k, False, splits=1) for k in range(experiment.splits)
+                }
+            case "large_scale":
+                repeats = [(method, k) for method in whole["methods"] for k in range(experiment.seeds)]
+                return {
+                    f"{m['method']}-{_short(m)}-{k}": job("large_method", k, methods=[m], seeds=1)
+                    for m, k in repeats
+                }
+            case "scaling":
+                grid = [
+                    (w, t, k)
+                    for t in experiment.threads
+                    for w in experiment.workers
+                    for k in range(experiment.seeds)
+                ]
+                return {
+                    f"{w}x{t}-{k}": job("scaling_point", k, workers=[w], threads=[t], seeds=1)
+                    for w, t, k in grid
+                }
+            case "matrix_steps":
+                return {"times": job("time_steps")}
+        jobs = {
+            f"{m['method']}-{_short(m)}": job("compare_method", timed=False, methods=[m])
+            for m in whole["methods"]
+        }
+        if experiment.kind == "baselines":
+            jobs["data"] = job(
+                "describe_data",
+                timed=False,
+                methods=[{"method": "majority"}],
+                splits=1,
+                time_limit=1,
+                folds=2,
+            )
+        return jobs
+
+    def _dataset(self, data: Any) -> str:
+        if isinstance(data, str):
+            key, inputs = (
+                data,
+                [f"{self.work}/downloads/{file}.checked" for file in CATALOGUE[data].downloads],
+            )
+        else:
+            data = data.model_dump()
+            key, inputs = (
+                f"own-{_short(data)}",
+                [*data["train"], *data["test"], *filter(None, (data["labels"], data["test_labels"]))],
+            )
+        self.datasets[key] = Job(_told("prepare.prepare", READING, data=data), inputs)
+        return f"{self.work}/data/{key}"
+
+
+def _own_modules(experiment: dict[str, Any]) -> list[str]:
+    """The files of the user's functions, so that editing one reruns what uses it."""
+    files = []
+    for holder in (experiment, *experiment.get("methods", ())):
+        for function in holder["functions"] if isinstance(holder.get("functions"), list) else ():
+            if isinstance(function, str):
+                places, found = [".", *sys.path], None
+                for name in function.partition(":")[0].split("."):
+                    if (found := PathFinder.find_spec(name, places)) is None:
+                        raise ConfigError(
+                            f"{experiment['name']}.functions: there is no module for {function!r} here or installed"
+                        )
+                    places = list(found.submodule_search_locations or ())
+                files += [found.origin] if found and found.origin else []
+    return files
