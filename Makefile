@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lint paper
+.PHONY: run test lint wheel paper
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
@@ -17,6 +17,9 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+wheel: $(READY)
+	bash tests/check_wheel.sh
 
 paper: $(READY)
 	$(BIN)/snakemake publish --cores all --configfile workflow/configs/paper.yaml

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -11,10 +12,13 @@ report: "workflow/report/workflow.rst"
 
 
 plan = Plan(config)
+workflow.global_resources.setdefault("gpu", 1)  # jobs take turns on one card, unless --resources says more
+os.environ["KERNSIFT_PYTHON"] = sys.executable  # the environment need not be activated
 ENVIRONMENT = str(Path(workflow.basedir) / "envs" / "environment.yaml")
-STEP = "{sys.executable:q} -P -m kernsift step {params.settings:q} --threads {threads} --log {log:q} --inputs {input:q}"
-
-workflow.global_resources.setdefault("gpu", 1)
+STEP = (
+    '"$KERNSIFT_PYTHON" -P -m kernsift step {params.settings:q} --threads {threads} --log {log:q} '
+    "--inputs {input:q} --outputs {output:q}"
+)
 
 
 wildcard_constraints:

@@ -47,8 +47,8 @@ def reading():
     for rows in (100_000, 1_000_000):
         path = noisy_file(rows, 18)
         megabytes = path.stat().st_size / 1e6
-        check, _ = timed(lambda: open_libsvm(unindexed(path)), 3)  # noqa: B023
-        both, (X, y) = timed(lambda: open_libsvm(unindexed(path)).read(), 3)  # noqa: B023
+        check, _ = timed(lambda: open_libsvm(unindexed(path)), 3)
+        both, (X, y) = timed(lambda: open_libsvm(unindexed(path)).read(), 3)
         peer, (X_peer, y_peer) = timed(partial(load_svmlight_file, path))
         equal = np.array_equal(X.data, X_peer.data) and np.array_equal(y, y_peer)
         row(
@@ -64,17 +64,11 @@ def susy_sized():
     """Run it with --threads 2."""
     warm_up()
     path = noisy_file(4_500_000, 18)
-    ours, model = timed(
-        lambda: MeanRuleSVC(10, gamma=0.03, n_estimators=32).fit(open_libsvm(unindexed(path)))
-    )
+    ours, model = timed(lambda: MeanRuleSVC(10, gamma=0.03, n_estimators=32).fit(open_libsvm(unindexed(path))))
     peer, _ = timed(partial(load_svmlight_file, path))
     accuracy = model.score(open_libsvm(noisy_file(100_000, 18, part=1)))
     row(
-        "4,500,000 x 18, (32; 5,000)",
-        seconds=ours,
-        loading_in_sklearn=peer,
-        ratio=peer / ours,
-        accuracy=100 * accuracy,
+        "4,500,000 x 18, (32; 5,000)", seconds=ours, loading_in_sklearn=peer, ratio=peer / ours, accuracy=100 * accuracy
     )
 
 
@@ -88,7 +82,7 @@ def epsilon_sized():
                 file.write(small.read_bytes())
     for path in (small, large):
         model = MeanRuleSVC(10, gamma=1 / 4000, subsample_size=200)
-        seconds, objects, peak = with_peak(lambda: len(model.fit(open_libsvm(unindexed(path))).support_))  # noqa: B023
+        seconds, objects, peak = with_peak(lambda: len(model.fit(open_libsvm(unindexed(path))).support_))
         row(
             f"{path.stat().st_size / 1e9:.1f} GB, 2,000 features, (8; 5,000)",
             seconds=seconds,
@@ -118,9 +112,7 @@ def higgs_sized():
     test = open_libsvm(noisy_file(100_000, 28, part=1))
     for rows in (1_050_000, 10_500_000):
         path = noisy_file(rows, 28)
-        seconds, model, peak = with_peak(
-            lambda: StreamingRelevanceClassifier().fit(open_libsvm(unindexed(path)))
-        )  # noqa: B023
+        seconds, model, peak = with_peak(lambda: StreamingRelevanceClassifier().fit(open_libsvm(unindexed(path))))
         row(
             f"streaming, {rows:,} x 28",
             seconds=seconds,

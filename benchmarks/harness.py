@@ -49,7 +49,6 @@ def limited(function, seconds):
 
 def row(label, **figures):
     cells = (
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in figures.items()
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}" for name, value in figures.items()
     )
     print(f"{label:<44}", *cells, sep="  ", flush=True)

@@ -60,15 +60,12 @@ def gpu():
     ours, _ = timed(lambda: (opencl.launch(PLAIN, *operands, A.dtype), opencl.device.queue.finish()), 5)
     resident = torch.from_numpy(A).cuda()
     row(
-        f"{opencl.name}: product at 8,192",
-        seconds=ours,
-        share_of_cublas=on_torch(lambda: resident @ resident.T) / ours,
+        f"{opencl.name}: product at 8,192", seconds=ours, share_of_cublas=on_torch(lambda: resident @ resident.T) / ours
     )
 
     term = fused_problem(1_000_000, 10_000)
     rows, objects, weights = (
-        torch.from_numpy(a.astype(np.float32)).cuda()
-        for a in (term.rows.values, term.objects.values, term.weights[0])
+        torch.from_numpy(a.astype(np.float32)).cuda() for a in (term.rows.values, term.objects.values, term.weights[0])
     )
     lengths = objects.square().sum(1)
 
@@ -91,7 +88,7 @@ def gpu():
     times = {
         device: timed(lambda: StreamingRelevanceClassifier([RBF(GAMMA)], 2000, device=device).fit(X, y), 2)[0]
         for device in ("opencl", "cpu")
-    }  # noqa: B023
+    }
     row("streaming, 10,000,000 x 18", seconds=times["opencl"], times_cpu=times["cpu"] / times["opencl"])
 
 

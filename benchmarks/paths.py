@@ -71,7 +71,7 @@ def ten_times_the_columns():
     signs = np.where(y > np.median(y), 1.0, -1.0)
     for name, solve, targets, top in (("hinge", hinge_path, signs, 1), ("squares", squares_path, y, 2)):
         mu = top * np.abs(targets @ X).max() * np.geomspace(1, 0.005, 20)
-        seconds, path = timed(lambda: solve(X, targets, mu, 0.0))  # noqa: B023
+        seconds, path = timed(lambda: solve(X, targets, mu, 0.0))
         row(f"{name}_path, 2,000 x 80,000, beta 0", seconds=seconds, worst_gap=path.gap.max())
 
 
@@ -86,9 +86,7 @@ def hinge_peers():
 
         total = mu + 2 * beta
         model = plqERM_ElasticNet({"name": "svm"}, C=C / total, l1_ratio=mu / total, max_iter=1000)
-        return model.fit(np.column_stack([X, np.full(len(y), 10.0)]), y).coef_ * np.append(
-            np.ones(X.shape[1]), 10
-        )
+        return model.fit(np.column_stack([X, np.full(len(y), 10.0)]), y).coef_ * np.append(np.ones(X.shape[1]), 10)
 
     def with_clarabel():
         import cvxpy as cp
@@ -124,8 +122,7 @@ def squares_peers():
         return celer_path(np.asfortranarray(X), y, "lasso", alphas=alphas, l1_ratio=1 / 1.01, tol=1e-4)[1].T
 
     results = {
-        name: limited(solve, PEER_SECONDS)
-        for name, solve in (("scikit-learn", with_sklearn), ("celer", with_celer))
+        name: limited(solve, PEER_SECONDS) for name, solve in (("scikit-learn", with_sklearn), ("celer", with_celer))
     }
     if python := os.environ.get("ADELIE_PYTHON"):
         SCRATCH.mkdir(exist_ok=True)
@@ -137,14 +134,8 @@ def squares_peers():
         if isinstance(coef, str):
             row(f"{name}, 50 points", outcome=coef)
             continue
-        objectives = np.square(y - coef @ X.T).sum(axis=1) + mu * (
-            0.005 * np.square(coef) + np.abs(coef)
-        ).sum(axis=1)
-        row(
-            f"{name}, 50 points",
-            seconds=seconds,
-            worst_percent_above_optimum=100 * (objectives / best - 1).max(),
-        )
+        objectives = np.square(y - coef @ X.T).sum(axis=1) + mu * (0.005 * np.square(coef) + np.abs(coef)).sum(axis=1)
+        row(f"{name}, 50 points", seconds=seconds, worst_percent_above_optimum=100 * (objectives / best - 1).max())
 
 
 if __name__ == "__main__":

@@ -16,9 +16,7 @@ from kernsift.data.generated import noisy_rows
 from kernsift.learners.secondary import SecondaryFeatures
 
 SEED = int(os.environ.get("SEED", 100))  # seeds below 100 were used in development
-SCRATCH = (
-    Path(os.environ.get("KERNSIFT_SCRATCH") or tempfile.gettempdir()) / f"kernsift-benchmarks-{os.getuid()}"
-)
+SCRATCH = Path(os.environ.get("KERNSIFT_SCRATCH") or tempfile.gettempdir()) / f"kernsift-benchmarks-{os.getuid()}"
 
 
 def local(name):
@@ -27,9 +25,7 @@ def local(name):
 
 
 def secondary(functions, objects):
-    return np.ascontiguousarray(
-        SecondaryFeatures(functions, objects, np.arange(len(objects)), None, CPU).design.X
-    )
+    return np.ascontiguousarray(SecondaryFeatures(functions, objects, np.arange(len(objects)), None, CPU).design.X)
 
 
 def rs126_columns(functions, rows=1600):
@@ -72,7 +68,5 @@ def real(name):
     X, y = open_libsvm(find(f"libsvm/{train}")).read()
     X_test, y_test = open_libsvm(find(f"libsvm/{test}"), width=X.shape[1]).read()
     return (
-        (X, y, X_test, y_test, settings)
-        if name == "reuters"
-        else (X.toarray(), y, X_test.toarray(), y_test, settings)
+        (X, y, X_test, y_test, settings) if name == "reuters" else (X.toarray(), y, X_test.toarray(), y_test, settings)
     )

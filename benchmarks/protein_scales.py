@@ -18,8 +18,7 @@ def main():
     for state, weight in (("E", 1.0), ("H", HELIX_WEIGHT)):
         for column in letters[:, REACH - OFFSETS : REACH + OFFSETS + 1].T:
             counts = [
-                np.bincount(column[rows])[list(AMINO_ACIDS.encode())]
-                for rows in (states == state, states != state)
+                np.bincount(column[rows])[list(AMINO_ACIDS.encode())] for rows in (states == state, states != state)
             ]
             odds = np.log(counts[0] / counts[1])
             profiles.append(weight * (odds - odds.mean()))

@@ -8,10 +8,10 @@ from problems import SEED, local
 from scipy.io import loadmat
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as gp
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVC, LinearSVC
 
 from kernsift import RelevanceClassifier, RelevanceRegressor
@@ -43,20 +43,10 @@ def bennett5():
         ours = RelevanceRegressor().fit(X, y_train)
         quadratic = make_pipeline(PolynomialFeatures(2), LinearRegression()).fit(X, y_train)
         found.append(
-            [
-                squared_error(ours, X_test, y_test),
-                len(ours.explain()),
-                squared_error(quadratic, X_test, y_test),
-            ]
+            [squared_error(ours, X_test, y_test), len(ours.explain()), squared_error(quadratic, X_test, y_test)]
         )
     error, terms, peer = np.median(found, axis=0)
-    row(
-        "Bennett5, median of 20",
-        mse=error,
-        terms=terms,
-        most_terms=max(f[1] for f in found),
-        quadratic_mse=peer,
-    )
+    row("Bennett5, median of 20", mse=error, terms=terms, most_terms=max(f[1] for f in found), quadratic_mse=peer)
 
 
 def curves():
@@ -68,27 +58,15 @@ def curves():
             y = curve(X[:, 0]) + 0.1 * random.normal(size=200)
             ours = RelevanceRegressor().fit(X, y)
             kernel = gp.ConstantKernel() * gp.RBF(0.05) + gp.WhiteKernel(0.05)
-            process = GaussianProcessRegressor(
-                kernel, normalize_y=True, n_restarts_optimizer=2, random_state=0
-            ).fit(X, y)
+            process = GaussianProcessRegressor(kernel, normalize_y=True, n_restarts_optimizer=2, random_state=0).fit(
+                X, y
+            )
             errors = [squared_error(model, X_test, curve(X_test[:, 0])) for model in (ours, process)]
             found.append(
-                [
-                    *errors,
-                    errors[0] / errors[1],
-                    (errors[0] + 0.01) / (errors[1] + 0.01),
-                    len(ours.relevant_objects_),
-                ]
+                [*errors, errors[0] / errors[1], (errors[0] + 0.01) / (errors[1] + 0.01), len(ours.relevant_objects_)]
             )
         mse, peer, ratio, noisy, objects = np.median(found, axis=0)
-        row(
-            name,
-            mse_to_truth=mse,
-            gaussian_process=peer,
-            ratio=ratio,
-            ratio_with_noise=noisy,
-            objects=objects,
-        )
+        row(name, mse_to_truth=mse, gaussian_process=peer, ratio=ratio, ratio_with_noise=noisy, objects=objects)
 
 
 def functions():
@@ -119,9 +97,7 @@ def similarity():
             )
             values, vectors = np.linalg.eigh(train)
             clip = vectors[:, values > 0] @ vectors[:, values > 0].T
-            svc = GridSearchCV(SVC(kernel="precomputed"), {"C": np.logspace(-2, 3, 6)}).fit(
-                train @ clip, y[a]
-            )
+            svc = GridSearchCV(SVC(kernel="precomputed"), {"C": np.logspace(-2, 3, 6)}).fit(train @ clip, y[a])
             found["SVC, clipped"].append([1 - svc.score(test @ clip, y[b]), len(a)])
         for label, results in found.items():
             errors, objects = np.transpose(results)

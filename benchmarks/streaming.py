@@ -24,7 +24,7 @@ def million():
         ),
     }
     for name, model in models.items():
-        seconds, _ = timed(lambda: model.fit(X, y))  # noqa: B023
+        seconds, _ = timed(lambda: model.fit(X, y))
         objects = len(model.model_.expansion.relevant_objects) if hasattr(model, "model_") else 1000
         row(name, seconds=seconds, accuracy=100 * model.score(X_test, y_test), objects=objects)
 
@@ -33,16 +33,14 @@ def real_sets():
     for name, budget in (("ijcnn1", 500), ("mnist", 1000)):
         X, y, X_test, y_test, settings = real(name)
         for label, functions in (("no settings", None), ("the SVM's kernel", [RBF(settings["gamma"])])):
-            seconds, model = timed(lambda: StreamingRelevanceClassifier(functions, budget).fit(X, y))  # noqa: B023
+            seconds, model = timed(lambda: StreamingRelevanceClassifier(functions, budget).fit(X, y))
             row(
                 f"{name}, {label}",
                 seconds=seconds,
                 accuracy=100 * model.score(X_test, y_test),
                 objects=len(model.relevant_objects_),
             )
-        features = Nystroem(
-            gamma=settings["gamma"], n_components=len(model.relevant_objects_), random_state=0
-        )
+        features = Nystroem(gamma=settings["gamma"], n_components=len(model.relevant_objects_), random_state=0)
         random = make_pipeline(features, LinearSVC(C=settings["C"])).fit(X, y)
         row(f"{name}, as many random objects", accuracy=100 * np.mean(random.predict(X_test) == y_test))
 

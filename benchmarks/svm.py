@@ -28,16 +28,10 @@ def onedal(**settings):
 def one_svm():
     for width, gamma in ((18, 0.05), (784, 1 / 1568)):
         X, y = clusters(5000, width)
-        ours, model = timed(lambda: ExactSVC(10, gamma=gamma).fit(X, y), 3)  # noqa: B023
-        theirs, peer = timed(lambda: SVC(C=10, gamma=gamma, cache_size=4000).fit(X, y))  # noqa: B023
+        ours, model = timed(lambda: ExactSVC(10, gamma=gamma).fit(X, y), 3)
+        theirs, peer = timed(lambda: SVC(C=10, gamma=gamma, cache_size=4000).fit(X, y))
         difference = dual_objective(model, gamma) / dual_objective(peer, gamma) - 1
-        row(
-            f"5,000 x {width}",
-            seconds=ours,
-            libsvm=theirs,
-            times_faster=theirs / ours,
-            dual_difference=difference,
-        )
+        row(f"5,000 x {width}", seconds=ours, libsvm=theirs, times_faster=theirs / ours, dual_difference=difference)
 
 
 def compare(name, libsvm=True):
@@ -53,12 +47,7 @@ def compare(name, libsvm=True):
         objects=len(model.support_),
     )
     seconds, mean = timed(lambda: MeanRuleSVC(**settings).fit(X, y))
-    row(
-        f"{name}: MeanRuleSVC",
-        fit=seconds,
-        accuracy=100 * mean.score(X_test, y_test),
-        objects=len(mean.support_),
-    )
+    row(f"{name}: MeanRuleSVC", fit=seconds, accuracy=100 * mean.score(X_test, y_test), objects=len(mean.support_))
     peers = {
         "oneDAL": (onedal(**settings), np.float32),
         "LIBSVM": (SVC(**settings, cache_size=4000) if libsvm else None, np.float64),
@@ -66,8 +55,8 @@ def compare(name, libsvm=True):
     for label, (peer, dtype) in peers.items():
         if peer is not None:
             train, test = X.astype(dtype), X_test.astype(dtype)
-            their_fit, _ = timed(lambda: peer.fit(train, y))  # noqa: B023
-            their_predict, theirs = timed(lambda: peer.predict(test))  # noqa: B023
+            their_fit, _ = timed(lambda: peer.fit(train, y))
+            their_predict, theirs = timed(lambda: peer.predict(test))
             row(
                 f"{name}: {label}",
                 fit=their_fit,
@@ -83,7 +72,7 @@ def small():
         ratios = {}
         for size in (200, 500, 2000):
             rows = np.random.default_rng(0).permutation(len(y))[:size]
-            times = [timed(lambda: kind(**settings).fit(X[rows], y[rows]), 7)[0] for kind in (SVC, ExactSVC)]  # noqa: B023
+            times = [timed(lambda: kind(**settings).fit(X[rows], y[rows]), 7)[0] for kind in (SVC, ExactSVC)]
             ratios[f"at_{size}"] = times[0] / times[1]
         row(f"{name}: times faster than LIBSVM", **ratios)
 

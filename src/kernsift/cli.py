@@ -24,25 +24,17 @@ def _add_reading(parser: argparse.ArgumentParser) -> Any:
         "--format", choices=["libsvm", "table", "chains", "matrices"], help="default: by the file's ending"
     )
     group.add_argument(
-        "--label",
-        metavar="COLUMN",
-        help="default: label, target, class, y or outcome, or else the last column",
+        "--label", metavar="COLUMN", help="default: label, target, class, y or outcome, or else the last column"
     )
-    group.add_argument(
-        "--labels", metavar="FILE", help="FASTA of structure states, or a label a line for matrices"
-    )
-    group.add_argument(
-        "--matrix", metavar="FILE", action="append", help="a further precomputed matrix; repeatable"
-    )
+    group.add_argument("--labels", metavar="FILE", help="FASTA of structure states, or a label a line for matrices")
+    group.add_argument("--matrix", metavar="FILE", action="append", help="a further precomputed matrix; repeatable")
     group.add_argument("--delimiter", metavar="CHARACTER")
     group.add_argument("--quote", metavar="CHARACTER")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK")
     group.add_argument("--skip", type=int, metavar="LINES", help="above the header")
     group.add_argument("--header", action=argparse.BooleanOptionalAction)
     group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"])
-    group.add_argument(
-        "--zero-based", action=argparse.BooleanOptionalAction, help="whether libsvm indices start at 0"
-    )
+    group.add_argument("--zero-based", action=argparse.BooleanOptionalAction, help="whether libsvm indices start at 0")
     parser.add_argument(
         "--function",
         dest="functions",
@@ -57,27 +49,20 @@ def _add_reading(parser: argparse.ArgumentParser) -> Any:
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "kernsift",
-        description="Small exact models from pairwise comparisons, and kernel SVMs on large files.",
+        "kernsift", description="Small exact models from pairwise comparisons, and kernel SVMs on large files."
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    run = commands.add_parser(
-        "run", help="run the workflow here", usage="kernsift run [CONFIG] [-- snakemake options]"
-    )
+    run = commands.add_parser("run", help="run the workflow here", usage="kernsift run [CONFIG] [-- snakemake options]")
     run.add_argument("config", nargs="?", metavar="CONFIG", help="default: the demonstration")
 
     init = commands.add_parser("init", help="write a config to start from")
-    init.add_argument(
-        "config", nargs="?", metavar="CONFIG", default="kernsift.yaml", help="default: kernsift.yaml"
-    )
+    init.add_argument("config", nargs="?", metavar="CONFIG", default="kernsift.yaml", help="default: kernsift.yaml")
 
     fit = commands.add_parser("fit", help="train a model, choosing its settings on held-out rows")
     fit.add_argument("data", metavar="DATA", help="a table, a libsvm file, FASTA or a matrix")
     fit.add_argument("model", metavar="MODEL", help="the file to write")
-    fit.add_argument(
-        "--learner", choices=["auto", "relevance", "streaming", "exact", "mean_rule"], default="auto"
-    )
+    fit.add_argument("--learner", choices=["auto", "relevance", "streaming", "exact", "mean_rule"], default="auto")
     fit.add_argument("--max-objects", type=int, metavar="N", help="keep at most this many training objects")
     fit.add_argument("--class-weight", choices=["balanced"])
     fit.add_argument("--seed", type=int, default=0)
@@ -88,13 +73,9 @@ def build_parser() -> argparse.ArgumentParser:
     reading.add_argument("--identifier", metavar="COLUMN", help="a column that only names the rows")
     reading.add_argument("--categorical", metavar="COLUMN", action="append", help="repeatable")
     reading.add_argument("--text", metavar="COLUMN", action="append", help="repeatable")
-    reading.add_argument(
-        "--label-case", choices=["keep", "ignore"], help="for labels that differ only in case"
-    )
+    reading.add_argument("--label-case", choices=["keep", "ignore"], help="for labels that differ only in case")
 
-    predict = commands.add_parser(
-        "predict", help="print a prediction for each row; metrics go to standard error"
-    )
+    predict = commands.add_parser("predict", help="print a prediction for each row; metrics go to standard error")
     predict.add_argument("model", metavar="MODEL")
     predict.add_argument("data", metavar="DATA")
     predict.add_argument("--scores", action="store_true", help="follow each label with its decision values")
@@ -105,7 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     step = commands.add_parser("step")  # what a rule runs
     step.add_argument("settings")
-    step.add_argument("--output", required=True)
+    step.add_argument("--outputs", nargs="*", default=[])
     step.add_argument("--inputs", nargs="*", default=[])
     step.add_argument("--threads", type=int, default=1)
     step.add_argument("--log")

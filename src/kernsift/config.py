@@ -44,8 +44,7 @@ def _existing(path: str) -> str:
     if not (file := Path(path).expanduser()).is_file():
         others = [other.name for other in file.parent.iterdir()] if file.parent.is_dir() else []
         near = "".join(
-            f"; did you mean {str(file.parent / name)!r}?"
-            for name in difflib.get_close_matches(file.name, others, 1)
+            f"; did you mean {str(file.parent / name)!r}?" for name in difflib.get_close_matches(file.name, others, 1)
         )
         raise ValueError(f"there is no file {path!r}{near}")
     return str(file)
@@ -79,7 +78,7 @@ def _not_a_switch(value: Any) -> Any:
 
 def _word_or_number(word: str, **limits: Any) -> Any:
     """YAML reads 1e-3 as a string, so any string but the word is taken as a number."""
-    members = Annotated[Literal[word], Tag("*word")] | Annotated[Number, Field(**limits), Tag("*other")]
+    members = Annotated[str, Tag("*word")] | Annotated[Number, Field(**limits), Tag("*other")]
     return Annotated[members, Discriminator(lambda value: "*word" if value == word else "*other")]
 
 
@@ -101,9 +100,7 @@ def setting(default: Any, description: str, **limits: Any) -> Any:
 
 
 class Closed(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -117,12 +114,8 @@ class Closed(BaseModel):
 class Files(Closed):
     """Your own data."""
 
-    train: Annotated[list[File], Listed, Field(min_length=1)] = setting(
-        ..., "The file; for matrices, one or more."
-    )
-    test: Annotated[list[File], Listed] = setting(
-        [], "Test data of the same form. Without it, rows are held out."
-    )
+    train: Annotated[list[File], Listed, Field(min_length=1)] = setting(..., "The file; for matrices, one or more.")
+    test: Annotated[list[File], Listed] = setting([], "Test data of the same form. Without it, rows are held out.")
     test_rows: Count | None = setting(None, "Use this many rows at the end of `train` as the test data.")
     format: Literal["auto", "libsvm", "table", "chains", "matrices"] = setting(
         "auto", "`auto` goes by the file's ending."
@@ -146,14 +139,10 @@ class Files(Closed):
     decimal: Literal[".", ","] | None = setting(
         None, "Tables: the decimal mark. Beside semicolons a comma is understood."
     )
-    skip: Annotated[Whole, Field(ge=0)] | None = setting(
-        None, "Tables: lines above the header, if they are not found."
-    )
+    skip: Annotated[Whole, Field(ge=0)] | None = setting(None, "Tables: lines above the header, if they are not found.")
     header: bool | None = setting(None, "Tables: whether there is a header, if that is not found.")
     encoding: Literal["utf-8", "utf-16", "latin-1"] = setting("utf-8", "Tables: the text encoding.")
-    zero_based: bool | None = setting(
-        None, "libsvm: whether indices start at 0; by default, if `train` uses index 0."
-    )
+    zero_based: bool | None = setting(None, "libsvm: whether indices start at 0; by default, if `train` uses index 0.")
     labels: File | None = setting(None, "Chains: FASTA of the structure states. Matrices: a label a line.")
     test_labels: File | None = setting(None, "The same for `test`.")
 
@@ -162,28 +151,13 @@ class FunctionSettings(Closed):
     """A comparison function."""
 
     form: Literal[
-        "linear",
-        "polynomial",
-        "rbf",
-        "distance",
-        "squared_distance",
-        "exponential",
-        "inverse_power",
-        "cosine",
-        "edit",
-    ] = setting(
-        ...,
-        "`cosine` is of TF-IDF vectors, and `edit` is Levenshtein distance; both take one column of text.",
-    )
+        "linear", "polynomial", "rbf", "distance", "squared_distance", "exponential", "inverse_power", "cosine", "edit"
+    ] = setting(..., "`cosine` is of TF-IDF vectors, and `edit` is Levenshtein distance; both take one column of text.")
     name: str | None = setting(None, "What tables and figures call it.")
-    columns: Annotated[list[int | str], Listed] | None = setting(
-        None, "Names, or positions from 0; by default all."
-    )
+    columns: Annotated[list[int | str], Listed] | None = setting(None, "Names, or positions from 0; by default all.")
     standardise: bool = setting(True, "Whether features are scaled first.")
     gamma: Gamma = setting("scale", "`scale` is one over the summed variance.")
-    degree: Annotated[Number, Field(ge=0)] | None = setting(
-        None, "Of `polynomial` (2) and `inverse_power` (1)."
-    )
+    degree: Annotated[Number, Field(ge=0)] | None = setting(None, "Of `polynomial` (2) and `inverse_power` (1).")
 
 
 Reference = Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]
@@ -198,9 +172,7 @@ class Experiment(Closed):
     """Every experiment."""
 
     name: Annotated[str, AfterValidator(_plain_name)] = setting(..., "Its folder under `results`.")
-    kind: str = setting(
-        ..., "`sweep`, `large_scale`, `scaling`, `baselines`, `learning_curve` or `matrix_steps`."
-    )
+    kind: str = setting(..., "`sweep`, `large_scale`, `scaling`, `baselines`, `learning_curve` or `matrix_steps`.")
 
 
 class OnData(Experiment):
@@ -211,9 +183,7 @@ class OnData(Experiment):
     split_by: Literal["auto", "rows", "groups", "near_duplicates"] = setting(
         "auto", "What stays on one side of a split; `auto` is groups, if there are any."
     )
-    test_share: Annotated[Number, Field(gt=0, lt=1)] = setting(
-        0.25, "The share held out, where there is no test data."
-    )
+    test_share: Annotated[Number, Field(gt=0, lt=1)] = setting(0.25, "The share held out, where there is no test data.")
     train_size: Annotated[Whole, Field(ge=2)] | None = setting(
         None, "Train on this many rows. Split by rows, all the rest are tested."
     )
@@ -240,13 +210,9 @@ class Sweep(OnData):
     class_weight: Literal["balanced"] | None = setting(None, "`balanced` weighs classes equally.")
     max_objects: Count | None = setting(None, "A budget for the chosen model.")
     max_functions: Count | None = setting(None, "A budget for the chosen model.")
-    rule: Literal["best", "one_se"] = setting(
-        "best", "`one_se` takes the sparsest model within a standard error."
-    )
+    rule: Literal["best", "one_se"] = setting("best", "`one_se` takes the sparsest model within a standard error.")
     folds: Annotated[Whole, Field(ge=2)] = setting(5, "Of the cross-validation inside each split.")
-    memory_mb: Positive | None = setting(
-        None, "Larger work is refused; by default 70% of the machine's memory."
-    )
+    memory_mb: Positive | None = setting(None, "Larger work is refused; by default 70% of the machine's memory.")
 
 
 class LargeMethod(Closed):
@@ -275,7 +241,8 @@ class LargeMethod(Closed):
     def _keys_apply(self) -> Self:
         if stray := [key for key in self.own if key not in LARGE_METHODS[self.method].settings]:
             raise ValueError(
-                f"{self.method} takes no {stray[0]!r}; it takes {', '.join(LARGE_METHODS[self.method].settings) or 'nothing'}"
+                f"{self.method} takes no {stray[0]!r}; "
+                f"it takes {', '.join(LARGE_METHODS[self.method].settings) or 'nothing'}"
             )
         return self
 
@@ -292,9 +259,7 @@ class Svm(OnData):
     standardise: bool | None = setting(None, "Scale features for the SVMs; by default, all but libsvm files.")
     seeds: Count = setting(1, "Repeats of each measurement.")
     time_limit: Positive = setting(3600, "Seconds for each; past it the method shows as over the limit.")
-    memory_limit_mb: Positive | None = setting(
-        None, "The same for the anonymous memory of all its processes."
-    )
+    memory_limit_mb: Positive | None = setting(None, "The same for the anonymous memory of all its processes.")
 
 
 class LargeScale(Svm):
@@ -330,9 +295,7 @@ class Compared(OnData):
 
     methods: list[Annotated[Baseline, Named]] = setting(..., "What to run.", min_length=1)
     splits: Count = setting(5, "Random splits, the same for every method.")
-    time_limit: Positive = setting(
-        600, "Seconds for each method; past it the method shows as over the limit."
-    )
+    time_limit: Positive = setting(600, "Seconds for each method; past it the method shows as over the limit.")
 
 
 class Baselines(Compared):
@@ -375,9 +338,7 @@ class Config(Closed):
         "local", "For large-scale training: `local`, `threads`, `slurm` or `tcp://host:port`."
     )
     workers: Count | None = setting(None, "Dask workers; by default one for each core of the run.")
-    jobqueue: dict[str, Any] = setting(
-        {}, "With `scheduler: slurm`, arguments of dask-jobqueue's `SLURMCluster`."
-    )
+    jobqueue: dict[str, Any] = setting({}, "With `scheduler: slurm`, arguments of dask-jobqueue's `SLURMCluster`.")
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:

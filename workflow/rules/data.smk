@@ -11,7 +11,7 @@ rule download:
     params:
         settings=lambda wildcards: plan.download(wildcards.file),
     shell:
-        STEP + " --output {output.checked:q}"
+        STEP
 
 
 rule prepare:
@@ -28,4 +28,4 @@ rule prepare:
     params:
         settings=lambda wildcards: plan.datasets[wildcards.dataset].settings,
     shell:
-        STEP + " --output {output.folder:q}"
+        STEP

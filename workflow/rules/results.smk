@@ -25,7 +25,7 @@ for kind, made in KINDS.items():
         params:
             settings=lambda wildcards: plan.collect(wildcards.experiment).settings,
         shell:
-            STEP + " --output {output.settings:q}"
+            STEP
 
     rule:
         name:
@@ -53,7 +53,7 @@ for kind, made in KINDS.items():
         params:
             settings=lambda wildcards: plan.draw(wildcards.experiment),
         shell:
-            STEP + " --output {output.figures[0]:q}"
+            STEP
 
 
 rule page:
@@ -71,7 +71,7 @@ rule page:
     params:
         settings=lambda wildcards: plan.report().settings,
     shell:
-        STEP + " --output {output.page:q}"
+        STEP
 
 
 rule publish:
@@ -86,4 +86,4 @@ rule publish:
     params:
         settings=lambda wildcards: plan.report("publish").settings,
     shell:
-        STEP + " --output {input.page:q}"
+        STEP

@@ -10,11 +10,11 @@ rule train:
     conda:
         ENVIRONMENT
     resources:
-        gpu=lambda wildcards: plan.gpus(plan.job(wildcards)),
+        gpu=plan.gpus,
     params:
         settings=lambda wildcards: plan.job(wildcards).settings,
     shell:
-        STEP + " --output {output.folder:q}"
+        STEP
 
 
 use rule train as train_timed with:

@@ -21,6 +21,8 @@ PULLS: dict[str, tuple[Callable[[Array], Array], float]] = {
     "sigmoid": (lambda m: 2 * expit(m) * expit(-m), 0.5),  # 2 / (1 + exp(M))
     "quadratic": (lambda m: 2 * (1 - m), 20.0),  # (1 - M)^2
 }
+# From zero these weigh right and wrong rows alike after one stump, and would choose it for ever.
+STALLING, HEAD_START = ("hinge", "sigmoid"), 10
 
 
 class AnyBoost(ScoredClassifier):
@@ -37,23 +39,24 @@ class AnyBoost(ScoredClassifier):
         indicators = self._indicators(y)
         if len(self.classes_) != 2:
             raise ValueError("AnyBoost takes two classes; make_baseline('anyboost') takes more")
-        (pull, longest), signs = PULLS[self.loss], 2 * indicators[:, 1] - 1
+        signs = 2 * indicators[:, 1] - 1
         X = sparse.csc_array(X, dtype=np.float32) if sparse.issparse(X) else np.asfortranarray(X, np.float32)
         margins, self.stumps_, self.steps_ = np.zeros(len(signs)), [], []
 
-        def gain(step: float, agreement: Array) -> float:
+        def gain(step: float, agreement: Array, pull: Any) -> float:
             return float(pull(margins + step * agreement) @ agreement)
 
-        while len(self.stumps_) < self.n_estimators and (weights := pull(margins)).any():
+        for number in range(self.n_estimators):
+            pull, longest = PULLS["logistic" if self.loss in STALLING and number < HEAD_START else self.loss]
+            if not (weights := pull(margins)).any():
+                break
             # A negative weight asks for the other label.
             stump = DecisionTreeClassifier(max_depth=1, random_state=self.random_state)
-            stump.fit(
-                X, np.where(weights < 0, -signs, signs), sample_weight=np.abs(weights) / np.abs(weights).sum()
-            )
+            stump.fit(X, np.where(weights < 0, -signs, signs), sample_weight=np.abs(weights) / np.abs(weights).sum())
             agreement = signs * stump.predict(X)
-            if gain(0, agreement) <= 0:
+            if gain(0, agreement, pull) <= 0:
                 break
-            step = longest if gain(longest, agreement) >= 0 else brentq(gain, 0, longest, args=(agreement,))
+            step = longest if gain(longest, agreement, pull) >= 0 else brentq(gain, 0, longest, args=(agreement, pull))
             margins += step * agreement
             self.stumps_.append(stump)
             self.steps_.append(step)

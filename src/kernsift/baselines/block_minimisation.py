@@ -15,14 +15,7 @@ INNER_SWEEPS = 10
 
 @compiled(fastmath=True)
 def _descend(
-    values: Array,
-    columns: Array,
-    starts: Array,
-    order: Array,
-    signs: Array,
-    alpha: Array,
-    weights: Array,
-    C: float,
+    values: Array, columns: Array, starts: Array, order: Array, signs: Array, alpha: Array, weights: Array, C: float
 ) -> None:
     """Dual coordinate descent. The last weight is the offset, on a constant feature of 1."""
     for row in order:
@@ -53,8 +46,7 @@ class BlockMinimisation(ScoredClassifier):
             raise ValueError("block minimisation takes two classes")
         random = np.random.default_rng(self.random_state)
         blocks = [
-            np.sort(rows)
-            for rows in np.array_split(random.permutation(len(signs)), min(self.blocks, len(signs)))
+            np.sort(rows) for rows in np.array_split(random.permutation(len(signs)), min(self.blocks, len(signs)))
         ]
         alphas, self.weights_ = [np.zeros(len(rows)) for rows in blocks], np.zeros(source.width + 1)
         for _ in range(self.sweeps):
@@ -62,14 +54,7 @@ class BlockMinimisation(ScoredClassifier):
                 block = sparse.csr_array(source.rows(rows))
                 order = np.concatenate([random.permutation(len(rows)) for _ in range(INNER_SWEEPS)])
                 _descend(
-                    block.data,
-                    block.indices,
-                    block.indptr,
-                    order,
-                    signs[rows],
-                    alpha,
-                    self.weights_,
-                    float(self.C),
+                    block.data, block.indices, block.indptr, order, signs[rows], alpha, self.weights_, float(self.C)
                 )
         return self
 

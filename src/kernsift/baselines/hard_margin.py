@@ -22,9 +22,7 @@ class HardMarginSVM(ClassifierMixin, BaseEstimator):
             weights = separating_weights(X[rows], np.where(codes[rows] == first, 1.0, -1.0))
             if weights is None:
                 pair = " and ".join(map(repr, self.classes_[[first, second]].tolist()))
-                raise ValueError(
-                    f"the classes {pair} are not linearly separable; use svm_linear, whose margin is soft"
-                )
+                raise ValueError(f"the classes {pair} are not linearly separable; use svm_linear, whose margin is soft")
             bound = max(bound, float(weights @ weights))
         # The multipliers sum to the least ||w||^2, so with this C none can reach its bound.
         self.svm_ = ExactSVC(bound, "linear", tol=1e-4).fit(X, y)

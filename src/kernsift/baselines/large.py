@@ -10,15 +10,7 @@ class LargeMethod(NamedTuple):
     in_memory: bool = False
 
 
-_SAMPLING = (
-    "n_estimators",
-    "sample_size",
-    "subsample_size",
-    "sampling",
-    "multiclass",
-    "max_seconds",
-    "memory_mb",
-)
+_SAMPLING = ("n_estimators", "sample_size", "subsample_size", "sampling", "multiclass", "max_seconds", "memory_mb")
 LARGE_METHODS = {
     "mean_rule": LargeMethod("mean rule", _SAMPLING, ours=True),
     "subsample": LargeMethod("SVM on a subsample", ("sample_size",), ours=True),
@@ -60,9 +52,7 @@ def make_large(
         case "exact":
             return ExactSVC(**svm, **own, **shared)
         case "streaming":
-            return StreamingRelevanceClassifier(
-                **own, class_weight=weights, random_state=seed, device=shared["device"]
-            )
+            return StreamingRelevanceClassifier(**own, class_weight=weights, random_state=seed, device=shared["device"])
         case "libsvm":
             return SVC(**svm, cache_size=1000)
         case "onedal":

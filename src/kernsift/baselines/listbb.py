@@ -46,24 +46,17 @@ class ListBB(ScoredClassifier):
             node, orders = waiting.pop()
             totals = np.bincount(codes[orders[0]], minlength=len(self.classes_))
             shares[node] = totals / totals.sum()
-            feature, size = (
-                best_split(columns, orders, codes, totals) if totals.max() < totals.sum() else (-1, 0)
-            )
+            feature, size = best_split(columns, orders, codes, totals) if totals.max() < totals.sum() else (-1, 0)
             if feature < 0:
                 continue
             below, above = columns[feature, orders[feature, size - 1 : size + 1]]
-            nodes[node] = (
-                feature,
-                min((below + above) / 2, np.nextafter(above, below)),
-                len(nodes),
-                len(nodes) + 1,
-            )
+            nodes[node] = (feature, min((below + above) / 2, np.nextafter(above, below)), len(nodes), len(nodes) + 1)
             goes_left[orders[feature]] = np.arange(orders.shape[1]) < size
             mask = goes_left[orders]
             for side in (mask, ~mask):
                 waiting.append((len(nodes), orders[side].reshape(len(orders), -1)))
                 nodes.append((-1, 0.0, 0, 0))
-                shares.append(totals)
+                shares.append(np.zeros(0))
         self.nodes_, self.shares_ = np.array(nodes), np.array(shares)
         return self
 

@@ -14,9 +14,7 @@ def cover_probability(rows: int, dimensions: int) -> float:
 
 
 def simulated_probability(rows: int, dimensions: int, trials: int, random: np.random.Generator) -> float:
-    draws = (
-        (random.normal(size=(rows, dimensions)), random.choice([-1.0, 1.0], rows)) for _ in range(trials)
-    )
+    draws = ((random.normal(size=(rows, dimensions)), random.choice([-1.0, 1.0], rows)) for _ in range(trials))
     return float(np.mean([separating_weights(*draw) is not None for draw in draws]))
 
 

@@ -55,8 +55,7 @@ class PrunedMLP(ScoredClassifier):
 
     def _forward(self, X: Array) -> tuple[Array, Array, Array, Array]:
         first, second = (
-            w.reshape(s)
-            for w, s in zip(np.split(self.weights_, [np.prod(self.shapes_[0])]), self.shapes_, strict=True)
+            w.reshape(s) for w, s in zip(np.split(self.weights_, [np.prod(self.shapes_[0])]), self.shapes_, strict=True)
         )
         inputs = np.column_stack([X, np.ones(len(X))])
         hidden = np.column_stack([np.tanh(inputs @ first), np.ones(len(X))])

@@ -17,37 +17,27 @@ class Method(NamedTuple):
 
 _LINEAR, _OWN = "sklearn.linear_model", "kernsift.baselines"
 _C, _DECAY = {"C": [0.01, 0.1, 1.0, 10.0, 100.0]}, {"alpha": [1e-5, 1e-3, 0.1]}
-_RBF = {"C": [1.0, 10.0, 100.0], "gamma": ["scale", 0.01, 0.1]}
+_RBF: dict[str, list[Any]] = {"C": [1.0, 10.0, 100.0], "gamma": ["scale", 0.01, 0.1]}
 _NETWORK = {"hidden_layer_sizes": (64,), "max_iter": 300}
-_FOREST = {"max_features": ["sqrt", 0.3]}
+_FOREST: dict[str, list[Any]] = {"max_features": ["sqrt", 0.3]}
 _WINDOW = {"bandwidth": [0.05, 0.1, 0.2, 0.4]}
 _COMPONENTS = {"share": [0.7, 0.9, 0.99]}
 
 METHODS = {
     "majority": Method("sklearn.dummy.DummyClassifier"),
     "lda": Method("sklearn.discriminant_analysis.LinearDiscriminantAnalysis", takes="dense"),
-    "indicator_regression": Method(
-        f"{_LINEAR}.RidgeClassifier", {"alpha": 1e-6}, {"alpha": [1e-6, 1.0, 100.0]}
-    ),
+    "indicator_regression": Method(f"{_LINEAR}.RidgeClassifier", {"alpha": 1e-6}, {"alpha": [1e-6, 1.0, 100.0]}),
     "logistic": Method(f"{_LINEAR}.LogisticRegression", {"max_iter": 1000}, _C),
     "perceptron": Method(f"{_LINEAR}.Perceptron"),
     "widrow_hoff": Method(
         f"{_LINEAR}.SGDClassifier",
-        {
-            "loss": "squared_error",
-            "penalty": None,
-            "learning_rate": "invscaling",
-            "eta0": 1e-3,
-            "power_t": 0.1,
-        },
+        {"loss": "squared_error", "penalty": None, "learning_rate": "invscaling", "eta0": 1e-3, "power_t": 0.1},
         {"eta0": [1e-4, 1e-3, 1e-2]},
     ),
     "mlp": Method("sklearn.neural_network.MLPClassifier", _NETWORK, _DECAY, "dense"),
     "pruned_mlp": Method(f"{_OWN}.surgeon.PrunedMLP", {}, {"share": [0.5, 0.8]}, "few"),
     "naive_bayes": Method(f"{_OWN}.bayes.NaiveBayes", {}, {"var_smoothing": [1e-9, 1e-3, 0.1]}, "dense"),
-    "anyboost": Method(
-        f"{_OWN}.anyboost.AnyBoost", {}, {"loss": ["exponential", "logistic"]}, one_against_rest=True
-    ),
+    "anyboost": Method(f"{_OWN}.anyboost.AnyBoost", {}, {"loss": ["exponential", "logistic"]}, one_against_rest=True),
     "stepwise": Method(f"{_OWN}.stepwise.StepwiseClassifier", takes="dense"),
     "random_forest": Method("sklearn.ensemble.RandomForestClassifier", {}, _FOREST),
     "listbb": Method(f"{_OWN}.listbb.ListBB", takes="few"),
@@ -68,9 +58,7 @@ METHODS = {
     "mean": Method("sklearn.dummy.DummyRegressor", regression=True),
     "ridge": Method(f"{_LINEAR}.Ridge", {}, {"alpha": [1e-6, 0.01, 1.0, 100.0]}, regression=True),
     "stepwise_regression": Method(f"{_OWN}.stepwise.StepwiseRegressor", takes="dense", regression=True),
-    "random_forest_regression": Method(
-        "sklearn.ensemble.RandomForestRegressor", {}, _FOREST, regression=True
-    ),
+    "random_forest_regression": Method("sklearn.ensemble.RandomForestRegressor", {}, _FOREST, regression=True),
     "mlp_regression": Method("sklearn.neural_network.MLPRegressor", _NETWORK, _DECAY, "dense", True),
     "parzen_regression": Method(f"{_OWN}.parzen.ParzenRegressor", {}, _WINDOW, regression=True),
     "sgd_regression": Method(f"{_LINEAR}.SGDRegressor", {}, _DECAY, regression=True),
@@ -120,9 +108,7 @@ def tuned(
     )
     prefix += "estimator__" * method.one_against_rest
     choices = {
-        prefix + key: values
-        for key, values in (method.grid if grid is None else grid).items()
-        if key not in settings
+        prefix + key: values for key, values in (method.grid if grid is None else grid).items() if key not in settings
     }
     scoring = "neg_mean_squared_error" if method.regression else "accuracy"
     return GridSearchCV(estimator, choices, cv=folds, scoring=scoring) if choices else estimator

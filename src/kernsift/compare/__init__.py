@@ -1,6 +1,7 @@
 """Comparison functions, and the embeddings that turn objects into vectors for them."""
 
 from kernsift.compare.embeddings import Embedding, Raw, Standardised
+from kernsift.compare.families import text_functions, vector_functions
 from kernsift.compare.functions import (
     RBF,
     Custom,
@@ -13,7 +14,6 @@ from kernsift.compare.functions import (
     Polynomial,
     SquaredDistance,
 )
-from kernsift.compare.families import text_functions, vector_functions
 from kernsift.compare.proteins import Window, blosum_functions, protein_functions, thesis_functions
 from kernsift.compare.tables import Table
 from kernsift.compare.text import TfIdf

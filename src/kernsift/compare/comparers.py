@@ -50,9 +50,7 @@ class VectorComparer(Comparer):
         return self.embedding.transform(objects)
 
     def keep(self, functions: Array) -> Self:
-        return replace(
-            self, positions=[self.positions[k] for k in functions], forms=[self.forms[k] for k in functions]
-        )
+        return replace(self, positions=[self.positions[k] for k in functions], forms=[self.forms[k] for k in functions])
 
     def matrices(self, stored: Matrix, prepared: Matrix, backend: Backend) -> Array:
         frame = Frame.around(stored, self.forms, allowance=0)
@@ -73,9 +71,7 @@ class EditComparer(Comparer):
         from rapidfuzz.process import cdist
 
         scorer: Any = Levenshtein.normalized_distance if self.normalised else Levenshtein.distance
-        return cdist(
-            stored.tolist(), prepared.tolist(), scorer=scorer, dtype=np.float64, workers=thread_count()
-        )[None]
+        return cdist(stored.tolist(), prepared.tolist(), scorer=scorer, dtype=np.float64, workers=thread_count())[None]
 
 
 @dataclass(frozen=True)
@@ -88,9 +84,7 @@ class CustomComparer(Comparer):
         batches = [batch.tolist() if batch.ndim == 1 else batch for batch in (prepared, stored)]
         matrix = np.asarray(dense(self.function(*batches)), np.float64)
         if matrix.shape != (wanted := (prepared.shape[0], stored.shape[0])):
-            raise ValueError(
-                f"the function {self.name} returned shape {matrix.shape} for batches that need {wanted}"
-            )
+            raise ValueError(f"the function {self.name} returned shape {matrix.shape} for batches that need {wanted}")
         if not np.isfinite(matrix).all():
             raise ValueError(f"the function {self.name} returned NaN or infinity")
         return matrix.T[None]

@@ -1,7 +1,7 @@
 """Embeddings: from objects to vectors.
 
 An embedding is a frozen dataclass. Its settings decide equality, so equal ones are fitted and applied once.
-What `fit` learns goes into `learned` fields, as JSON values and arrays, so that a model can save it.
+What `fit` learns goes into fields that are not compared, as JSON values and arrays, so a model can save it.
 """
 
 from abc import ABC, abstractmethod
@@ -14,8 +14,6 @@ from scipy import sparse
 from kernsift.compute.arrays import Array, Matrix, dense, with_width
 from kernsift.compute.points import SPARSE_BELOW
 from kernsift.data.sources import Objects
-
-LEARNED: dict[str, Any] = {"default": None, "compare": False, "repr": False}
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,7 @@ class Raw(Embedding):
         if self.columns is None:
             return objects
         if not all(isinstance(c, int) and -objects.shape[1] <= c < objects.shape[1] for c in self.columns):
-            raise ValueError(
-                f"columns {self.columns} are not positions among {objects.shape[1]} unnamed features"
-            )
+            raise ValueError(f"columns {self.columns} are not positions among {objects.shape[1]} unnamed features")
         return objects[:, list(self.columns)]
 
 
@@ -61,9 +57,9 @@ class Standardised(Raw):
     """
 
     emphasis: tuple[float, ...] | None = None  # a further factor for each column
-    used: Any = field(**LEARNED)  # the columns that vary
-    centre: Any = field(**LEARNED)
-    factors: Any = field(**LEARNED)
+    used: Any = field(default=None, compare=False, repr=False)  # the columns that vary
+    centre: Any = field(default=None, compare=False, repr=False)
+    factors: Any = field(default=None, compare=False, repr=False)
 
     def fit(self, objects: Objects) -> Self:
         vectors = super().transform(objects)
@@ -98,9 +94,7 @@ def column_scales(vectors: Matrix) -> tuple[Array, Array]:
         columns, width = vectors.indices, vectors.shape[1]
         filled = np.bincount(columns, vectors.data != 0, width)
         unstored = count - np.bincount(columns, minlength=width)
-        variance = (
-            np.bincount(columns, (vectors.data - mean[columns]) ** 2, width) + unstored * mean**2
-        ) / count
+        variance = (np.bincount(columns, (vectors.data - mean[columns]) ** 2, width) + unstored * mean**2) / count
     else:
         filled, variance = np.count_nonzero(vectors, axis=0), vectors.var(axis=0, dtype=np.float64)
     typical = np.sqrt((variance + mean**2) * count / np.maximum(filled, 1))

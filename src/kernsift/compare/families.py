@@ -27,9 +27,7 @@ def default_functions(objects: Objects) -> list[Function]:
     if objects.ndim == 2:
         return vector_functions(objects)
     if not all(isinstance(item, str | bytes) for item in objects):
-        raise ValueError(
-            "these objects are neither vectors nor strings: pass functions=[...] that compare them"
-        )
+        raise ValueError("these objects are neither vectors nor strings: pass functions=[...] that compare them")
     return protein_functions() if are_windows(objects) else text_functions()
 
 

@@ -36,9 +36,7 @@ class VectorFunction(Function):
     @property
     def vectors(self) -> Embedding:
         if self.embedding is not None and self.columns is not None:
-            raise ValueError(
-                "give a function either columns or an embedding; Standardised(columns) does both"
-            )
+            raise ValueError("give a function either columns or an embedding; Standardised(columns) does both")
         return self.embedding or Raw(self.columns)  # type: ignore[arg-type]
 
     def form(self, variance: Callable[[], float]) -> Form:
@@ -150,7 +148,5 @@ def as_functions(functions: Any) -> list[Function]:
         raise ValueError("functions is empty")
     for function in given:
         if isinstance(function, type) or not (isinstance(function, Function) or callable(function)):
-            raise ValueError(
-                f"functions must be None, 'precomputed', or like [RBF(), my_callable]; got {function!r}"
-            )
+            raise ValueError(f"functions must be None, 'precomputed', or like [RBF(), my_callable]; got {function!r}")
     return [function if isinstance(function, Function) else Custom(function) for function in given]

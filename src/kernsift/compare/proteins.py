@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from kernsift.compare.embeddings import LEARNED, Embedding
+from kernsift.compare.embeddings import Embedding
 from kernsift.compare.functions import RBF, Distance, Function, Linear
 from kernsift.compute.arrays import Array, spans
 from kernsift.data.proteins import REACH, WINDOW
@@ -66,9 +66,7 @@ def residue_table(code: str) -> Array:
 
 
 def are_windows(objects: Objects) -> bool:
-    return all(
-        isinstance(item, str | bytes) and len(item) == WINDOW and item.isalpha() for item in objects.tolist()
-    )
+    return all(isinstance(item, str | bytes) and len(item) == WINDOW and item.isalpha() for item in objects.tolist())
 
 
 @dataclass(frozen=True)
@@ -86,8 +84,8 @@ class Window(Embedding):
     frequencies: tuple[float, ...] = ()
     amplitudes: tuple[float, ...] = ()
     sigma: float | None = None
-    centre: Any = field(**LEARNED)
-    scale: Any = field(**LEARNED)
+    centre: Any = field(default=None, compare=False, repr=False)
+    scale: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("frequencies", "amplitudes"):
@@ -95,9 +93,7 @@ class Window(Embedding):
 
     def fit(self, objects: Objects) -> Self:
         vectors = replace(self, centre=0.0, scale=1.0).transform(objects)
-        return replace(
-            self, centre=vectors.mean(axis=0), scale=float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
-        )
+        return replace(self, centre=vectors.mean(axis=0), scale=float(np.sqrt(vectors.var(axis=0).sum())) or 1.0)
 
     def transform(self, objects: Objects) -> Array:
         codes, table = _codes(objects), residue_table(self.code)
@@ -117,9 +113,7 @@ class Window(Embedding):
     def _mixing(self) -> Array:
         """Weights over positions: the amplitudes' real parts, their imaginary parts, then the linear outputs."""
         if not self.frequencies + self.amplitudes:
-            return np.diag(np.exp(-np.abs(POSITIONS) / (self.decay or np.inf)))[
-                np.abs(POSITIONS) <= self.reach
-            ]
+            return np.diag(np.exp(-np.abs(POSITIONS) / (self.decay or np.inf)))[np.abs(POSITIONS) <= self.reach]
         taper = np.exp(-(POSITIONS**2) / (2 * (self.sigma or np.inf) ** 2))
         rows = []
         for chosen in (self.amplitudes, self.frequencies):
@@ -153,9 +147,7 @@ def protein_functions() -> list[Function]:
     """Six RBFs of 35-letter windows, chosen for strand prediction on chains unrelated to RS126 and CB513."""
     embeddings = {"positions": Window("scales", reach=8, decay=6)}
     for sigma in (2, 3.5, 6):  # the mean, and the strength of the strand's and the helix's periods
-        embeddings[f"periods, sigma {sigma}"] = Window(
-            "scales", frequencies=(0,), amplitudes=PERIODS, sigma=sigma
-        )
+        embeddings[f"periods, sigma {sigma}"] = Window("scales", frequencies=(0,), amplitudes=PERIODS, sigma=sigma)
     for sigma, count in ((4, 5), (8, 3)):
         embeddings[f"Fourier, sigma {sigma}"] = Window("scales", frequencies=_harmonics(count), sigma=sigma)
     return [RBF(0.5, embedding=embedding, name=name) for name, embedding in embeddings.items()]
@@ -170,9 +162,7 @@ def blosum_functions() -> list[Function]:
         Distance(embedding=Window("one-hot", decay=6), name="one-hot positions, distance"),
         Distance(embedding=Window(frequencies=_harmonics(5), sigma=4), name="BLOSUM Fourier, distance"),
         RBF(1.0, embedding=periods, name="BLOSUM periods, RBF"),
-        RBF(
-            1.0, embedding=Window("one-hot", frequencies=_harmonics(5), sigma=4), name="one-hot Fourier, RBF"
-        ),
+        RBF(1.0, embedding=Window("one-hot", frequencies=_harmonics(5), sigma=4), name="one-hot Fourier, RBF"),
     ]
 
 

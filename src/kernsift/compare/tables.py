@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from kernsift.compare.embeddings import LEARNED, Embedding, column_scales
+from kernsift.compare.embeddings import Embedding, column_scales
 from kernsift.compare.text import TfIdf, as_strings
 from kernsift.compute.arrays import Array, Matrix
 from kernsift.data.sources import Objects
@@ -21,16 +21,17 @@ class Table(Embedding):
 
     A missing number becomes its column's training mean. A missing category is a category of its own, and one
     that training saw at most once matches none. Letter case and surrounding spaces do not tell categories apart.
-    A column of strings is text if `text` or the frame's attrs["text"] names it, or if it is mostly distinct values of several words.
+    A column of strings is text if `text` or the frame's attrs["text"] names it, or if it is mostly distinct
+    values of several words.
     """
 
     categorical: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
-    numeric: Any = field(**LEARNED)
-    centre: Any = field(**LEARNED)
-    factors: Any = field(**LEARNED)
-    categories: Any = field(**LEARNED)  # [name, values] for each categorical column
-    documents: Any = field(**LEARNED)  # a TfIdf for each text column
+    numeric: Any = field(default=None, compare=False, repr=False)
+    centre: Any = field(default=None, compare=False, repr=False)
+    factors: Any = field(default=None, compare=False, repr=False)
+    categories: Any = field(default=None, compare=False, repr=False)  # [name, values] for each categorical column
+    documents: Any = field(default=None, compare=False, repr=False)  # a TfIdf for each text column
 
     def __post_init__(self) -> None:
         for name in ("categorical", "text"):
@@ -49,12 +50,8 @@ class Table(Embedding):
                 continue
             values = _categories(objects, name)
             counts = Counter(values)
-            wordy = 2 * len(counts) > len(values) and sum(value.count(" ") for value in values) > 2 * len(
-                values
-            )
-            if name in (*self.text, *objects.attrs.get("text", ())) or (
-                wordy and name not in self.categorical
-            ):
+            wordy = 2 * len(counts) > len(values) and sum(value.count(" ") for value in values) > 2 * len(values)
+            if name in (*self.text, *objects.attrs.get("text", ())) or (wordy and name not in self.categorical):
                 documents.append(TfIdf(name).fit(objects))
             else:
                 categories.append([name, sorted(value for value, count in counts.items() if count > 1)])
@@ -75,9 +72,7 @@ class Table(Embedding):
             columns = np.array([position.get(value, -1) for value in _categories(objects, name)], np.int32)
             starts = np.append(0, np.cumsum(columns >= 0)).astype(np.int32)
             parts.append(
-                sparse.csr_array(
-                    (np.ones(starts[-1]), columns[columns >= 0], starts), (len(objects), len(distinct))
-                )
+                sparse.csr_array((np.ones(starts[-1]), columns[columns >= 0], starts), (len(objects), len(distinct)))
             )
         if sum(part.shape[1] for part in parts) < DENSE_BELOW:
             return np.hstack([numbers, *(part.toarray() for part in parts)])

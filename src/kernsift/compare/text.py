@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from kernsift.compare.embeddings import LEARNED, Embedding
+from kernsift.compare.embeddings import Embedding
 from kernsift.compute.arrays import Matrix
 from kernsift.data.sources import Objects
 
@@ -41,8 +41,8 @@ class TfIdf(Embedding):
 
     column: str | None = None
     letters: int | None = None
-    terms: Any = field(**LEARNED)
-    rarity: Any = field(**LEARNED)
+    terms: Any = field(default=None, compare=False, repr=False)
+    rarity: Any = field(default=None, compare=False, repr=False)
 
     def fit(self, objects: Objects) -> Self:
         documents = Counter(chain.from_iterable(map(set, self._split(objects))))
@@ -55,9 +55,7 @@ class TfIdf(Embedding):
         columns = np.fromiter(map(self._numbers.get, chain.from_iterable(split), repeat(-1)), np.int32)
         rows = np.repeat(np.arange(len(split), dtype=np.int32), [len(terms) for terms in split])
         rows, columns = rows[columns >= 0], columns[columns >= 0]
-        vectors = sparse.csr_array(
-            (self.rarity[columns], (rows, columns)), (len(split), max(len(self.terms), 1))
-        )
+        vectors = sparse.csr_array((self.rarity[columns], (rows, columns)), (len(split), max(len(self.terms), 1)))
         lengths = np.sqrt(vectors.power(2).sum(axis=1))
         vectors.data /= np.repeat(lengths, np.diff(vectors.indptr))
         return vectors

@@ -76,7 +76,7 @@ class NumpyBackend:
                 for part in spans(len(term.objects), 4 * TILE)
                 for form, tile in enumerate(_tiles(term.forms, term.rows, span, term.objects, part))
             ]
-            scores = np.zeros((span.stop - span.start, totals[0].shape[2]))
+            scores = np.zeros((span.stop - span.start, weights[0].shape[2]))
             for tile, factor, _ in kept:
                 scores += tile @ factor
             response = respond(span, scores)

@@ -23,7 +23,7 @@ _opened: dict[str, Any] = {}
 
 class Found(NamedTuple):
     platform: int
-    index: int
+    number: int
     name: str
     gpu: bool
     float64: bool
@@ -55,11 +55,9 @@ def open_opencl() -> Any:
         if "backend" not in _opened:
             found = find_devices()
             if (best := _best(found)) is None:
-                problems = (
-                    "; ".join(f"{device.name}: {device.problem}" for device in found) or "none was found"
-                )
+                problems = "; ".join(f"{device.name}: {device.problem}" for device in found) or "none was found"
                 raise RuntimeError(f"device='opencl' needs a working OpenCL device ({problems}): {ADVICE}")
-            _opened["backend"] = _open(best.platform, best.index)
+            _opened["backend"] = _open(best.platform, best.number)
         return _opened["backend"]
 
 
@@ -75,24 +73,18 @@ def find_devices() -> list[Found]:
     found = []
     for entry in json.loads(listing.stdout.splitlines()[-1]) if listing.returncode == 0 else []:
         trial = ask(*entry[:2])
-        problem = (
-            (trial.stderr.strip().splitlines() or ["the driver crashed"])[-1] if trial.returncode else ""
-        )
+        problem = (trial.stderr.strip().splitlines() or ["the driver crashed"])[-1] if trial.returncode else ""
         found.append(Found(*entry)._replace(problem=problem))
     return found
 
 
 def _best(found: list[Found]) -> Found | None:
-    return max(
-        (device for device in found if not device.problem), key=lambda d: (d.gpu, d.memory_mb), default=None
-    )
+    return max((device for device in found if not device.problem), key=lambda d: (d.gpu, d.memory_mb), default=None)
 
 
 def _may_have_gpu() -> bool:
     """Without loading a driver: on Linux every GPU has one of these files."""
-    return sys.platform != "linux" or any(
-        map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dri", "/dev/dxg"))
-    )
+    return sys.platform != "linux" or any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dri", "/dev/dxg")))
 
 
 def _open(platform: int, index: int) -> Any:

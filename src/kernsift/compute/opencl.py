@@ -64,8 +64,7 @@ class OpenClBackend:
             # Each run of objects leaves a partial sum for each row, and those must fit a buffer too.
             runs = -(-(part.stop - part.start) // LONGEST_RUN) + 1
             for span in spans(
-                len(rows),
-                min(self._most_rows(rows), max(1, self.device.buffer_bytes // (8 * at_once * runs))),
+                len(rows), min(self._most_rows(rows), max(1, self.device.buffer_bytes // (8 * at_once * runs)))
             ):
                 kept = self.operand(rows, span, left=False)
                 for form, factors in zip(forms, weights, strict=True):
@@ -78,28 +77,19 @@ class OpenClBackend:
     def round_trip(self, terms: Sequence[Term], respond: Respond) -> list[Array]:
         if not all(self._takes(term.rows.values, term.objects.values) for term in terms):
             return CPU.round_trip(terms, respond)
-        response = respond(
-            slice(0, len(terms[0].rows)), np.sum([self.apply(term) for term in terms], axis=0)
-        )[None]
+        response = respond(slice(0, len(terms[0].rows)), np.sum([self.apply(term) for term in terms], axis=0))[None]
         return [
             np.stack([self.apply(Term([form], term.objects, term.rows, response)) for form in term.forms])
             for term in terms
         ]
 
-    def launch(
-        self, form: Form, left: Operand, right: Operand, dtype: np.dtype[Any], lower: bool = False
-    ) -> Any:
+    def launch(self, form: Form, left: Operand, right: Operand, dtype: np.dtype[Any], lower: bool = False) -> Any:
         """Queue one block of comparisons, and return its buffer."""
-        tiling, rows, columns = self.device.tiling(dtype), left[0].count, right[0].count
-        out, group = (
-            self.device.empty(rows * columns * dtype.itemsize),
-            (tiling.group_columns, tiling.group_rows),
-        )
+        tiling, rows, columns = self.device.tiling(dtype), left[0].rows, right[0].rows
+        out, group = (self.device.empty(rows * columns * dtype.itemsize), (tiling.group_columns, tiling.group_rows))
         size = left[0].tiles * group[0], right[0].tiles * group[1]
         ending = np.int64(rows), np.int64(columns), np.int32(lower), out
-        self.device.run(
-            "compare", dtype, int(form.kind), 1, size, group, *_operands(form, left, right, dtype), *ending
-        )
+        self.device.run("compare", dtype, int(form.kind), 1, size, group, *_operands(form, left, right, dtype), *ending)
         return out
 
     def _takes(self, *matrices: Any) -> bool:
@@ -121,7 +111,7 @@ class OpenClBackend:
         tiling = self.device.tiling(points.dtype)
         width = tiling.tile_rows if left else tiling.tile_columns
         packed = self.device.pack(dense(points.values[span]), width, factors)
-        padding = 0, packed.tiles * width - packed.count
+        padding = 0, packed.tiles * width - packed.rows
         terms = {
             distance: self.device.upload(np.pad(values[span], padding))
             for distance, values in ((True, points.norms), (False, points.shifts))
@@ -130,9 +120,7 @@ class OpenClBackend:
             points.resident[key] = packed, terms
         return packed, terms
 
-    def _blocks(
-        self, forms: Sequence[Form], rows: Points, objects: Points, factors: Array | None = None
-    ) -> Array:
+    def _blocks(self, forms: Sequence[Form], rows: Points, objects: Points, factors: Array | None = None) -> Array:
         """With `factors` on the depth this is a Gram matrix, of which only the lower half is made."""
         side = min(self._most_rows(rows), int(np.sqrt(self.device.buffer_bytes / rows.dtype.itemsize)))
         out = np.zeros((len(forms), len(rows), len(objects)), rows.dtype)
@@ -142,9 +130,7 @@ class OpenClBackend:
                 right, lower = self.operand(objects, part, left=False), factors is not None and part == span
                 for form, matrix in zip(forms, out, strict=True):
                     block = self.device.download(
-                        self.launch(form, left, right, rows.dtype, lower),
-                        (left[0].count, right[0].count),
-                        rows.dtype,
+                        self.launch(form, left, right, rows.dtype, lower), (left[0].rows, right[0].rows), rows.dtype
                     )
                     matrix[span, part] = np.tril(block) if lower else block
         return out
@@ -154,10 +140,7 @@ class OpenClBackend:
         padded = np.zeros((summed[0].tiles * tiling.tile_rows, outputs), dtype)
         padded[: len(weights), : weights.shape[1]] = weights
         # Shorter runs make more groups, which a device needs when there are few rows.
-        run = max(
-            1,
-            min(LONGEST_RUN // tiling.tile_rows, summed[0].tiles * kept[0].tiles // (4 * self.device.units)),
-        )
+        run = max(1, min(LONGEST_RUN // tiling.tile_rows, summed[0].tiles * kept[0].tiles // (4 * self.device.units)))
         shape = -(-summed[0].tiles // run), outputs, kept[0].tiles * tiling.tile_columns
         out, group = (
             self.device.empty(int(np.prod(shape)) * dtype.itemsize),
@@ -166,19 +149,10 @@ class OpenClBackend:
         ending = np.int64(summed[0].tiles), np.int64(run), self.device.upload(padded), out
         size = kept[0].tiles * group[0], shape[0] * group[1]
         self.device.run(
-            "apply",
-            dtype,
-            int(form.kind),
-            outputs,
-            size,
-            group,
-            *_operands(form, summed, kept, dtype),
-            *ending,
+            "apply", dtype, int(form.kind), outputs, size, group, *_operands(form, summed, kept, dtype), *ending
         )
         return (
-            self.device.download(out, shape, dtype)
-            .sum(axis=0, dtype=np.float64)[: weights.shape[1], : kept[0].count]
-            .T
+            self.device.download(out, shape, dtype).sum(axis=0, dtype=np.float64)[: weights.shape[1], : kept[0].rows].T
         )
 
 

@@ -45,7 +45,7 @@ class Tiling(NamedTuple):
 
 class Packed(NamedTuple):
     panels: Any
-    count: int
+    rows: int
     tiles: int
     depth: int
 
@@ -85,9 +85,7 @@ class Device:
         panels, source = self.empty(tiles * width * depth * matrix.itemsize), self.upload(matrix)
         scales = source if factors is None else self.upload(factors.astype(matrix.dtype))
         sizes = *map(np.int64, (*matrix.shape, depth)), np.int32(width), np.int32(factors is not None)
-        self.run(
-            "pack", matrix.dtype, 0, 1, (tiles * width, depth), (width, 1), source, *sizes, scales, panels
-        )
+        self.run("pack", matrix.dtype, 0, 1, (tiles * width, depth), (width, 1), source, *sizes, scales, panels)
         return Packed(panels, len(matrix), tiles, depth)
 
     def run(
@@ -108,15 +106,8 @@ class Device:
 
     def _build(self, dtype: np.dtype[Any], kind: int, outputs: int) -> dict[str, Any]:
         single = dtype == np.float32
-        settings = {
-            "real": "float" if single else "double",
-            "single": int(single),
-            "kind": kind,
-            "outputs": outputs,
-        }
-        options = [
-            f"-D{name.upper()}={value}" for name, value in (settings | self.tiling(dtype)._asdict()).items()
-        ]
+        settings = {"real": "float" if single else "double", "single": int(single), "kind": kind, "outputs": outputs}
+        options = [f"-D{name.upper()}={value}" for name, value in (settings | self.tiling(dtype)._asdict()).items()]
         source = (files("kernsift.compute") / "kernels" / "tiles.cl").read_text()
         with _one_build_at_a_time(), warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)

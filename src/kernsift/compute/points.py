@@ -28,6 +28,8 @@ class Points:
         return len(self.norms)
 
     def __getitem__(self, rows: Array | slice) -> "Points":
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         return Points(self.values[rows], self.norms[rows], self.shifts[rows])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,15 +91,11 @@ class Frame:
         """Missing columns count as zeros; so do the frame's own, against columns past its width."""
         beyond = _square_lengths(vectors[:, self.width :]) if vectors.shape[1] > self.width else 0.0
         values = self._centred(with_width(vectors, self.width))
-        values = (
-            _compress(values, self.dtype)
-            if self.compressed
-            else np.ascontiguousarray(dense(values), self.dtype)
-        )
+        values = _compress(values, self.dtype) if self.compressed else np.ascontiguousarray(dense(values), self.dtype)
         lengths = _square_lengths(values) + beyond
         if not lengths.max(initial=0) < np.finfo(self.dtype).max / 4:
             raise ValueError("a row holds NaN, infinity or a value too large to square")
-        norms = lengths.astype(self.dtype)
+        norms: Array = lengths.astype(self.dtype)
         shifts = np.zeros_like(norms)
         if self.centre is not None:
             shifts[:] = np.einsum("ij,j->i", values, self.centre.astype(self.dtype))

@@ -19,7 +19,5 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
             from tqdm import tqdm
 
             interval = 0.5 if sys.stderr.isatty() else 10.0  # a log file needs few lines
-            bar = tqdm(
-                iterator, label, total, leave=False, mininterval=interval, initial=done, delay=interval / 10
-            )
+            bar = tqdm(iterator, label, total, leave=False, mininterval=interval, initial=done, delay=interval / 10)
             yield from bar

@@ -78,9 +78,7 @@ def as_task(function: Callable[..., Result], *arguments: Any) -> Result:
         _local.in_task = before
 
 
-def map_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
-) -> Iterator[Result]:
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None) -> Iterator[Result]:
     """Yield results in order, from at most `most` threads, with only a few pieces in flight."""
     pieces = list(items)
     count = min(thread_count(), len(pieces), most or len(pieces)) if len(pieces) > 1 else 1

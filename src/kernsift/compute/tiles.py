@@ -24,14 +24,10 @@ def _decay(x: Any) -> Any:
 def _decay_by_type(x: Any) -> Any:
     real: Any
     whole: Any
-    real, whole, terms, limit = (
-        (np.float32, np.int32, 7, 60) if x == types.float32 else (np.float64, np.int64, 13, 600)
-    )
+    real, whole, terms, limit = (np.float32, np.int32, 7, 60) if x == types.float32 else (np.float64, np.int64, 13, 600)
     mantissa, bias = np.finfo(real).nmant, np.finfo(real).maxexp - 1
     # Interpolation at Chebyshev points is nearly the best polynomial for exp on [-ln 2 / 2, ln 2 / 2].
-    series = np.polynomial.Chebyshev.interpolate(np.exp, 6, (-0.347, 0.347)).convert(
-        kind=np.polynomial.Polynomial
-    )
+    series = np.polynomial.Chebyshev.interpolate(np.exp, 6, (-0.347, 0.347)).convert(kind=np.polynomial.Polynomial)
     taylor = 1 / np.cumprod([1.0, *range(1, terms)])
     coefficients = tuple(real(c) for c in (series.coef if real is np.float32 else taylor)[::-1])
     # Adding this rounds to a whole number, and leaves the biased exponent in the low bits.
@@ -52,9 +48,7 @@ def _decay_by_type(x: Any) -> Any:
 
 
 @compiled()
-def apply_form(
-    products: Array, row_terms: Array, column_terms: Array, kind: int, settings: Array, out: Array
-) -> None:
+def apply_form(products: Array, row_terms: Array, column_terms: Array, kind: int, settings: Array, out: Array) -> None:
     """Turn dot products into comparisons; `out` may be `products`.
 
     The terms are squared lengths for a form of distance, and otherwise what undoes the centring.
@@ -167,9 +161,7 @@ def sparse_products(
                     used += 1
                 table[slots[other_indices[k]] * lanes + j - first] = other_values[k]
         for i in range(len(starts) - 1):
-            _combine_rows(
-                values, indices, starts[i], starts[i + 1], slots, table, out, i * out.shape[1] + first
-            )
+            _combine_rows(values, indices, starts[i], starts[i + 1], slots, table, out, i * out.shape[1] + first)
         for k in range(other_starts[first], other_starts[last]):
             slots[other_indices[k]] = 0
 

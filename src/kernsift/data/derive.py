@@ -24,9 +24,7 @@ def derive(name: str, folder: Path) -> None:
         case "breast_cancer" | "digits" | "diabetes":
             bunch = _bundled(name)
             labels = bunch.target if entry.regression else bunch.target_names[bunch.target]
-            _write_table(
-                train, {**dict(zip(bunch.feature_names, bunch.data.T, strict=True)), "label": labels}
-            )
+            _write_table(train, {**dict(zip(bunch.feature_names, bunch.data.T, strict=True)), "label": labels})
         case "bennett5":
             magnetism, time = np.loadtxt(fetch(entry.downloads[0]), skiprows=60, unpack=True)
             _write_table(train, {"log time": time, "magnetism": magnetism})
@@ -37,9 +35,7 @@ def derive(name: str, folder: Path) -> None:
             originals = np.split(random.permutation(len(bunch.target)), [1400])
             for path, rows, count in zip((train, test), originals, (40_000, 8000), strict=True):
                 write_libsvm(
-                    path,
-                    [distorted_digits(bunch.images[rows], bunch.target[rows], count, random)],
-                    entry.about,
+                    path, [distorted_digits(bunch.images[rows], bunch.target[rows], count, random)], entry.about
                 )
         case "noisy_rows":
             write_libsvm(train, noisy_rows(1_000_000), entry.about)
@@ -49,22 +45,16 @@ def derive(name: str, folder: Path) -> None:
                 images, labels = read_mnist(*files)
                 convert = _smoothed_eights if name == "mnist784" else lambda pixels, digits: (pixels, digits)
                 write_libsvm(
-                    path,
-                    (convert(images[span], labels[span]) for span in spans(len(labels), 1000)),
-                    entry.about,
+                    path, (convert(images[span], labels[span]) for span in spans(len(labels), 1000)), entry.about
                 )
         case "cb513":
             tested, others = (read_chains(fetch(download)) for download in entry.downloads)
             with atomic(train) as scratch:
-                scratch.write_text(
-                    "".join(f"{c.residues}\n{c.states}\n" for c in without_relatives(others, tested))
-                )
+                scratch.write_text("".join(f"{c.residues}\n{c.states}\n" for c in without_relatives(others, tested)))
 
 
 def read_mnist(images: str, labels: str) -> tuple[Array, Array]:
-    pixels, digits = (
-        np.frombuffer(gzip.decompress(fetch(name).read_bytes()), np.uint8) for name in (images, labels)
-    )
+    pixels, digits = (np.frombuffer(gzip.decompress(fetch(name).read_bytes()), np.uint8) for name in (images, labels))
     return pixels[16:].reshape(-1, 784) / 255, digits[8:]
 
 

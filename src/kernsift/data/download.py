@@ -75,9 +75,7 @@ def fetch(name: str) -> Path:
         except RequestException as error:
             place = Path(folder or "$KERNSIFT_DATA") / name
             cause = f"could not be downloaded from {remote.url} ({type(error).__name__})"
-            raise DataError(
-                f"{name} {cause}; fetch it another way and put it at {place} or {target}"
-            ) from None
+            raise DataError(f"{name} {cause}; fetch it another way and put it at {place} or {target}") from None
         if remote.checksum:
             _checked(scratch, remote, f"{name} from {remote.url}")
     try:  # the shape is checked in place, so that the unpacked copy and the index are kept

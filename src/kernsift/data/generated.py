@@ -27,9 +27,7 @@ def noisy_rows(count: int, width: int = 18, seed: int = 0, part: int = 0) -> Ite
         yield rows, np.where(random.logistic(size=len(rows)) < odds, 1, -1)
 
 
-def distorted_digits(
-    images: Array, labels: Array, count: int, random: np.random.Generator
-) -> tuple[Array, Array]:
+def distorted_digits(images: Array, labels: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
     """Random 8 x 8 digits, each shifted by up to a pixel each way, with noise on its ink; as rows in [0, 1]."""
     chosen = random.integers(len(images), size=count)
     padded = np.pad(images[chosen] / 16, ((0, 0), (1, 1), (1, 1)))

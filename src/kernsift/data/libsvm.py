@@ -3,6 +3,7 @@
 import copy
 import os
 import zipfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +19,11 @@ from kernsift.data.libsvm_parser import NO_GROUP
 from kernsift.data.libsvm_text import Parsed, TextFile
 from kernsift.data.sources import RowSource, moments, pooled_variance
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 19
 HOLD_BELOW = 32 << 20  # a smaller file stays in memory as it is parsed, and needs no cached index
+
+
+Piece = tuple[Array, Array, Array]  # values, their indices as written, and where each row ends
 
 
 class Index(NamedTuple):
@@ -42,7 +46,10 @@ class LibsvmSource(RowSource):
     def _number_columns(self, zero_based: bool, width: int | None) -> None:
         largest, first_zero = map(int, self.index.extent)
         if first_zero >= 0 and not zero_based:
-            cause = "index 0, where indices start at 1 (as in the training file); if this file counts from 0, set zero_based"
+            cause = (
+                "index 0, where indices start at 1 (as in the training file); "
+                "if this file counts from 0, set zero_based"
+            )
             raise self.file.error(first_zero, cause)
         self.base = 0 if zero_based else 1
         self.width = max(largest + 1 - self.base, width or 1)
@@ -86,30 +93,38 @@ class LibsvmSource(RowSource):
 
     def rows(self, numbers: Array | slice) -> Matrix:
         if self.held is not None:
-            return self.held[numbers]
+            whole = isinstance(numbers, slice) and numbers == slice(0, len(self))
+            return self.held.copy() if whole else self.held[numbers]
         if stamp(self.file.path)[:2] != self.stamp[:2]:
             raise DataError(f"{self.file.name}: the file changed after it was opened")
         starts, stops = self.index.offsets[:-1][numbers], self.index.offsets[1:][numbers]
         step = max(1, int(BLOCK_BYTES * len(self) / self.index.offsets[-1]))
-        parts = map_threads(
-            lambda part: self.compact(self.file.ranges(starts[part], stops[part])), spans(len(starts), step)
-        )
-        return self.matrix(list(parts))
 
-    def compact(self, parsed: Parsed) -> tuple[Array, Array, Array]:
-        columns = np.subtract(
-            parsed.indices, self.base, dtype=np.int32 if self.width < 2**31 else np.int64, casting="unsafe"
-        )
-        return parsed.values.copy(), columns, np.diff(parsed.starts)
+        def read(part: slice) -> Piece:
+            return _piece(self.file.ranges(starts[part], stops[part]), self.width)
 
-    def matrix(self, parts: list[tuple[Array, Array, Array]]) -> Matrix:
-        if not parts:
-            return sparse.csr_array((0, self.width))
-        values, columns, counts = (
-            a[0] if len(a) == 1 else np.concatenate(a) for a in zip(*parts, strict=True)
-        )
-        starts = np.append(0, np.cumsum(counts)).astype(columns.dtype if len(values) < 2**31 else np.int64)
-        return sparse.csr_array((values, columns, starts), (len(counts), self.width))
+        whole = isinstance(numbers, slice) and len(starts) == len(self)
+        return self.matrix(map_threads(read, spans(len(starts), step)), whole)
+
+    def matrix(self, pieces: Iterable[Piece], whole: bool) -> Matrix:
+        """The whole file's size is known, so its pieces are placed as they come and never held twice."""
+        if not whole:
+            pieces = list(pieces)
+        size = int(self.index.moments[:, 0].sum()) if whole else sum(len(piece[0]) for piece in pieces)
+        kind = np.int32 if max(size, self.width) < 2**31 - 1 else np.int64
+        values, columns, starts = np.empty(size), np.empty(size, kind), [np.zeros(1, kind)]
+        for part, indices, ends in pieces:
+            span = slice(at := starts[-1][-1], at + len(part))
+            values[span] = part
+            np.subtract(indices, self.base, out=columns[span], casting="unsafe")
+            starts += [(ends + at).astype(kind)] if len(ends) else []
+        joined = np.concatenate(starts)
+        return sparse.csr_array((values, columns, joined), (len(joined) - 1, self.width))
+
+
+def _piece(parsed: Parsed, largest: int) -> Piece:
+    indices = parsed.indices.astype(np.int32 if largest < 2**31 else np.int64)
+    return parsed.values.copy(), indices, parsed.starts[1:].copy()
 
 
 def open_libsvm(
@@ -121,14 +136,12 @@ def open_libsvm(
     applies its training file's choice; `zero_based` overrides both. `width` pads the rows with zeros.
     """
     if Path(path).exists() and not Path(path).is_file():
-        raise DataError(
-            f"{path}: not a regular file; rows are read by position, so a pipe or folder will not do"
-        )
+        raise DataError(f"{path}: not a regular file; rows are read by position, so a pipe or folder will not do")
     file = TextFile(unpacked(Path(path)).absolute(), str(path))
     if file.path.stat().st_size < HOLD_BELOW:
-        kept: list[Parsed] = []
+        kept: list[Piece] = []
         source = LibsvmSource(file, _build_index(file, kept), zero_based, width)
-        source.held = source.matrix([source.compact(parsed) for parsed in kept])
+        source.held = source.matrix(kept, whole=True)
         return source
     return LibsvmSource(file, _cached_index(file, Path(path)), zero_based, width)
 
@@ -147,7 +160,7 @@ def _cached_index(file: TextFile, origin: Path) -> Index:
     return index
 
 
-def _build_index(file: TextFile, kept: list[Parsed] | None) -> Index:
+def _build_index(file: TextFile, kept: list[Piece] | None) -> Index:
     size = file.path.stat().st_size
 
     def summarise(span: slice) -> tuple[Any, ...]:
@@ -156,9 +169,7 @@ def _build_index(file: TextFile, kept: list[Parsed] | None) -> Index:
         if parsed.indices.min(initial=1) == 0:
             first_zero = parsed.offsets[np.searchsorted(parsed.starts, parsed.indices.argmin(), "right") - 1]
         groups = (
-            parsed.groups.copy()
-            if (parsed.groups != NO_GROUP).any()
-            else np.broadcast_to(NO_GROUP, len(parsed.groups))
+            parsed.groups.copy() if (parsed.groups != NO_GROUP).any() else np.broadcast_to(NO_GROUP, len(parsed.groups))
         )
         extent = parsed.indices.max(initial=0), first_zero
         return (
@@ -167,7 +178,7 @@ def _build_index(file: TextFile, kept: list[Parsed] | None) -> Index:
             groups,
             moments(parsed.values),
             extent,
-            None if kept is None else parsed,
+            None if kept is None else _piece(parsed, extent[0]),
         )
 
     blocks = spans(size, BLOCK_BYTES)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kernsift.compute.arrays import Array
@@ -35,9 +36,11 @@ def _powers_of_ten() -> Array:
 
 POWERS = _powers_of_ten()
 EXACT_POWERS = np.array([float(10**k) for k in range(23)])
+WHOLE_POWERS = 10 ** np.arange(9, dtype=np.uint64)
+BYTES = np.uint64(0x0101010101010101)
 ONE, TEN, ZERO_CODE = np.uint64(1), np.uint64(10), np.uint64(ord("0"))
 NEWLINE, RETURN, TAB, SPACE, HASH, COLON, POINT, PLUS, MINUS = b"\n\r\t #:.+-"
-_pread = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.intp, types.int64))
+_pread: Any = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.intp, types.int64))
 
 
 @intrinsic
@@ -46,9 +49,42 @@ def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
     return types.float64(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
 
 
+@intrinsic
+def _trailing_zeros(context: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, _, arguments: builder.cttz(*arguments, cgutils.false_bit)
+
+
+@intrinsic
+def _eight_bytes(context: Any, text: Any, at: Any) -> Any:
+    """text[at : at + 8] as one little-endian number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+        return builder.load(builder.bitcast(start, context.get_value_type(types.uint64).as_pointer()), align=1)
+
+    return types.uint64(text, at), generate
+
+
+@compiled(inline=True)
+def _fraction(text: Array, at: np.uint64, value: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """As `_digits`, but up to eight at a time and with no branch on how many: fractions are long and uneven."""
+    while True:
+        digits = _eight_bytes(text, at) ^ (BYTES * ZERO_CODE)
+        others = ((digits + BYTES * np.uint64(0x76)) | digits) & (BYTES * np.uint64(0x80))
+        count = _trailing_zeros(others) >> np.uint64(3)
+        shift = np.uint64(32) - np.uint64(4) * count
+        digits = (digits << shift) << shift
+        digits = ((digits * np.uint64(10 * 2**8 + 1)) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
+        digits = ((digits * np.uint64(100 * 2**16 + 1)) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
+        value = value * WHOLE_POWERS[count] + ((digits * np.uint64(10_000 * 2**32 + 1)) >> np.uint64(32))
+        at += count
+        if np.uint64(text[at]) - ZERO_CODE >= TEN:
+            return value, at
+
+
 @compiled(inline=True)
 def _ends_token(code: int) -> bool:
-    return code == SPACE or code == NEWLINE or code == TAB or code == RETURN or code == HASH  # noqa: SIM109
+    return (code == SPACE) | (code == NEWLINE) | (code == TAB) | (code == RETURN) | (code == HASH)
 
 
 @compiled(inline=True)
@@ -89,17 +125,17 @@ def _number(text: Array, at: np.uint64) -> tuple[float, np.uint64]:
     sign = 1.0 - 2.0 * (text[at] == MINUS)
     start = at + np.uint64((text[at] == MINUS) | (text[at] == PLUS))
     mantissa, at = _digits(text, start, np.uint64(0))
-    count, exponent = np.int64(at - start), 0
+    count, exponent = int(np.int64(at - start)), 0
     if text[at] == POINT:
-        mantissa, stop = _digits(text, at + ONE, mantissa)
-        exponent = 1 - np.int64(stop - at)
+        mantissa, stop = _fraction(text, at + ONE, mantissa)
+        exponent = 1 - int(np.int64(stop - at))
         count, at = count - exponent, stop
     stop = at
     if text[at] | 32 == 101:  # e or E
         negative = text[at + ONE] == MINUS
         first = at + ONE + np.uint64(negative | (text[at + ONE] == PLUS))
         power, at = _digits(text, first, np.uint64(0))
-        exponent += -np.int64(power) if negative else np.int64(power)
+        exponent += int(np.int64(power)) * (-1 if negative else 1)
         if at == first or at - first > 9:
             count = 0
     if count <= 15 and -22 <= exponent <= 0:  # both are exact, so one division rounds correctly
@@ -130,7 +166,7 @@ def _sort(indices: Array, values: Array) -> int:
 @compiled()
 def parse(
     text: Array, offsets: Array, labels: Array, groups: Array, starts: Array, indices: Array, values: Array
-) -> tuple[int, int, int, int]:
+) -> tuple[int, int, Any, int]:
     """Fill the outputs, which must have room for any text of this length. A missing label is NaN.
 
     Returns (rows, fault, where the faulty token or row starts, the repeated index).
@@ -163,13 +199,11 @@ def parse(
                     if np.isnan(value):
                         return rows, Fault.VALUE.value, np.int64(at), 0
                     indices[used], values[used] = index, value
-                    ordered &= np.int64(index) > previous
-                    previous, used = np.int64(index), used + ONE
+                    ordered &= int(np.int64(index)) > previous
+                    previous, used = int(np.int64(index)), used + ONE
                 elif _ends_token(text[at]):
                     break
-                elif (
-                    text[at] == 113 and text[at + 1] == 105 and text[at + 2] == 100 and text[at + 3] == COLON
-                ):  # qid:
+                elif text[at] == 113 and text[at + 1] == 105 and text[at + 2] == 100 and text[at + 3] == COLON:  # qid:
                     group, after = _digits(text, at + np.uint64(4), np.uint64(0))
                     if not (4 < after - at < 23 and _ends_token(text[after])):
                         return rows, Fault.PAIR.value, np.int64(at), 0
@@ -179,9 +213,7 @@ def parse(
                 at = after
             starts[rows + 1] = used
             if not ordered:
-                repeated = _sort(
-                    indices[starts[rows] : starts[rows + 1]], values[starts[rows] : starts[rows + 1]]
-                )
+                repeated = _sort(indices[starts[rows] : starts[rows + 1]], values[starts[rows] : starts[rows + 1]])
                 if repeated >= 0:
                     return rows, Fault.REPEAT.value, offsets[rows], repeated
             rows += 1
@@ -195,9 +227,7 @@ def gather(descriptor: int, starts: Array, stops: Array, text: Array) -> bool:
     for k in range(len(starts)):
         at = starts[k]
         while at < stops[k]:
-            count = _pread(
-                np.int32(descriptor), np.uintp(text.ctypes.data) + np.uintp(used), stops[k] - at, at
-            )
+            count = _pread(np.int32(descriptor), np.uintp(text.ctypes.data) + np.uintp(used), stops[k] - at, at)
             if count <= 0:
                 return False
             at, used = at + count, used + count

@@ -1,6 +1,7 @@
 """Pieces of a libsvm file as arrays, and its faults as messages."""
 
 import re
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +13,13 @@ from kernsift.data.libsvm_parser import NEWLINE, PADDING, Fault, gather, parse
 
 LINE_END = re.compile(rb"[\r\n]")
 LONGEST_LINE = 1 << 28
+KEEP_ROOM_BELOW = 1 << 22
+_local = threading.local()
 
 
 class Parsed(NamedTuple):
+    """The last four are views that this thread's next parse overwrites."""
+
     offsets: Array
     labels: Array
     groups: Array
@@ -57,15 +62,10 @@ class TextFile(NamedTuple):
         return self._parse(text, 0)
 
     def _parse(self, text: Array, origin: int) -> Parsed:
-        # The shortest row is two bytes and the shortest pair four. Pages that are never touched cost nothing.
-        rows, pairs = len(text) // 2, len(text) // 4
-        offsets, groups, starts = (np.empty(rows, np.int64) for _ in range(3))
-        labels, indices, values = np.empty(rows), np.empty(pairs, np.int64), np.empty(pairs)
+        offsets, labels, groups, starts, indices, values = _room(len(text))
         rows, fault, where, index = parse(text, offsets, labels, groups, starts, indices, values)
         if fault:
-            raise self.error(
-                origin + where, _describe(Fault(fault), text[where : where + 60].tobytes(), index)
-            )
+            raise self.error(origin + where, _describe(Fault(fault), text[where : where + 60].tobytes(), index))
         pairs = starts[rows]
         return Parsed(
             offsets[:rows] + origin,
@@ -86,6 +86,20 @@ class TextFile(NamedTuple):
         return DataError(f"{self.name}, line {line}: {cause}")
 
 
+def _room(length: int) -> Parsed:
+    """Outputs for any text of this length: the shortest row is two bytes, and the shortest pair four.
+
+    Each thread reuses its own, since fresh pages cost a third as much as the parsing.
+    """
+    room = getattr(_local, "room", None)
+    if room is None or 4 * len(room.values) < length:
+        rows, pairs = (5 * length // 8 + 2, 5 * length // 16 + 1)
+        kinds = zip((rows,) * 4 + (pairs,) * 2, (np.int64, float, np.int64, np.int64, np.int64, float), strict=True)
+        room = Parsed(*(np.empty(size, kind) for size, kind in kinds))
+        _local.room = room if length < KEEP_ROOM_BELOW else None
+    return room
+
+
 def _describe(fault: Fault, text: bytes, index: int) -> str:
     token = repr(re.split(rb"[ \t\r\n]", text)[0][:40].decode(errors="replace"))
     if fault == Fault.REPEAT:
@@ -93,12 +107,8 @@ def _describe(fault: Fault, text: bytes, index: int) -> str:
     if b"\0" in text:
         return "the file is binary or UTF-16; save it as UTF-8 text, or give an archive its .gz, .bz2 or .xz ending"
     if fault == Fault.LABEL:
-        several = (
-            " (several labels on a row, decimal commas and CSV are not libsvm format)" if "," in token else ""
-        )
+        several = " (several labels on a row, decimal commas and CSV are not libsvm format)" if "," in token else ""
         return f"the label {token} is not a finite number{several}"
     if fault == Fault.VALUE:
-        return f"the value in {token} is not a finite number" + (
-            " (use a decimal point)" if "," in token else ""
-        )
+        return f"the value in {token} is not a finite number" + (" (use a decimal point)" if "," in token else "")
     return f"{token} is not an index:value pair"

@@ -16,9 +16,7 @@ from kernsift.data.tables import open_table
 class StackSource(ArraySource):
     """Shape (objects, training objects, functions)."""
 
-    def __init__(
-        self, stack: Array, labels: Array | None, functions: list[str], identifiers: list[str] | None
-    ) -> None:
+    def __init__(self, stack: Array, labels: Array | None, functions: list[str], identifiers: list[str] | None) -> None:
         super().__init__(stack, labels)
         self.functions, self.identifiers = functions, identifiers
 
@@ -41,21 +39,15 @@ def open_matrices(paths: Sequence[Path], labels: Path | None = None, **dialect: 
             found, identifiers = _text_matrix(path, dialect, identifiers)
         for name, array in found.items():
             if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
-                raise DataError(
-                    f"{path}: {name} is not a numeric matrix or stack; its shape is {array.shape}"
-                )
+                raise DataError(f"{path}: {name} is not a numeric matrix or stack; its shape is {array.shape}")
             if not np.isfinite(array).all():
                 raise DataError(
                     f"{path}, row {np.argwhere(~np.isfinite(array))[0, 0] + 1}: a comparison is missing or infinite"
                 )
             if layers and array.shape[:2] != layers[0][1].shape:
-                raise DataError(
-                    f"{path}: the shape is {array.shape[:2]}, but {layers[0][0]} is {layers[0][1].shape}"
-                )
+                raise DataError(f"{path}: the shape is {array.shape[:2]}, but {layers[0][0]} is {layers[0][1].shape}")
             layers += (
-                [(name, array)]
-                if array.ndim == 2
-                else [(f"{name} {k}", array[:, :, k]) for k in range(array.shape[2])]
+                [(name, array)] if array.ndim == 2 else [(f"{name} {k}", array[:, :, k]) for k in range(array.shape[2])]
             )
     if not layers:
         raise DataError(f"{paths[0]}: the file holds no matrix")
@@ -63,9 +55,7 @@ def open_matrices(paths: Sequence[Path], labels: Path | None = None, **dialect: 
     if labels is not None:
         values = np.array([line.strip() for line in read_text(labels).splitlines() if line.strip()])
         if len(values) != len(stack):
-            raise DataError(
-                f"{labels}: {len(values)} labels for {len(stack)} objects; give one a line, with no header"
-            )
+            raise DataError(f"{labels}: {len(values)} labels for {len(stack)} objects; give one a line, with no header")
     return StackSource(stack, values, [name for name, _ in layers], identifiers)
 
 
@@ -93,9 +83,7 @@ def _text_matrix(
     if words := [name for name, dtype in table.dtypes.items() if dtype.kind != "f"]:
         raise DataError(f"{path}: the column {words[0]!r} is not numeric")
     if names and before and names != before:
-        raise DataError(
-            f"{path}: its rows are not named as the previous matrix's are, or are in another order"
-        )
+        raise DataError(f"{path}: its rows are not named as the previous matrix's are, or are in another order")
     if names and sorted(names) == sorted(table.columns):
         table = table[names]
     return {path.stem: table.to_numpy(np.float64)}, names or before

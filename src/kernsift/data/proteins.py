@@ -42,12 +42,8 @@ class WindowSource(RowSource):
         self.offsets = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         self.starts = self.offsets + np.repeat(np.cumsum(lengths) - lengths, counts)
         if all(chain.states for chain in chains):
-            states = np.frombuffer(
-                "".join(f"{padding}{c.states}{padding}" for c in chains).encode(), np.uint8
-            )
-            self.labels = np.where(
-                np.isin(states[self.starts + REACH], list(STRAND_STATES.encode())), STRAND, OTHER
-            )
+            states = np.frombuffer("".join(f"{padding}{c.states}{padding}" for c in chains).encode(), np.uint8)
+            self.labels = np.where(np.isin(states[self.starts + REACH], list(STRAND_STATES.encode())), STRAND, OTHER)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -110,15 +106,11 @@ def read_chains(path: Path, structures: Path | None = None) -> list[Chain]:
             if strange := set(labels) - set(STRAND_STATES + OTHER_STATES):
                 raise DataError(f"{place}: {min(strange)!r} in {record.name!r} is not a structure state")
             if len(labels) != len(residues):
-                raise DataError(
-                    f"{place}: {record.name!r} has {len(residues)} residues but {len(labels)} states"
-                )
+                raise DataError(f"{place}: {record.name!r} has {len(residues)} residues but {len(labels)} states")
         chains.append(Chain(record.name, residues, labels))
     if len({chain.states is None for chain in chains}) > 1:
         record = records[[chain.states for chain in chains].index(None)]
-        raise DataError(
-            f"{path}, line {record.line}: {record.name!r} has no state for each residue, but others do"
-        )
+        raise DataError(f"{path}, line {record.line}: {record.name!r} has no state for each residue, but others do")
     return chains
 
 
@@ -146,9 +138,7 @@ def _records(path: Path) -> list[_Record]:
         raise DataError(f"{path}: the file has no chains")
     if not any(line.startswith(">") for _, line in lines):
         if len(lines) % 2:
-            raise DataError(
-                f"{path}, line {lines[-1][0]}: expected FASTA, or a line of states under each chain"
-            )
+            raise DataError(f"{path}, line {lines[-1][0]}: expected FASTA, or a line of states under each chain")
         pairs = enumerate(zip(lines[::2], lines[1::2], strict=True), 1)
         return [_Record(f"chain{k}", n, [a.upper(), b.upper()], True) for k, ((n, a), (_, b)) in pairs]
     records: dict[str, _Record] = {}
@@ -171,8 +161,5 @@ def _ends_in_states(lines: list[str]) -> bool:
     # A real sequence almost never goes ten residues on these letters alone; a short last line may.
     alike = len(second) >= 10 or len(first) == len(second)
     return (
-        len(lines) > 1
-        and alike
-        and set(second) <= set(STRAND_STATES + OTHER_STATES)
-        and 2 * len(second) > len(first)
+        len(lines) > 1 and alike and set(second) <= set(STRAND_STATES + OTHER_STATES) and 2 * len(second) > len(first)
     )

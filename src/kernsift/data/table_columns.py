@@ -76,9 +76,7 @@ def plan_columns(table: TextTable, roles: Roles) -> tuple[Schema, str]:
         measured = role == "label" and census.either[k] == census.filled[k] > 0
         gap = f"{_known(k) if measured else f'c{k}'} IS NULL"
         if role != "identifier" and census.filled[k] < census.rows and table.has(gap):
-            raise table.error(
-                gap, f"no value in the column {table.names[k]!r}; fill it in or remove the row", k
-            )
+            raise table.error(gap, f"no value in the column {table.names[k]!r}; fill it in or remove the row", k)
         with_commas = measured and (decimal == "," or table.delimiter == ";")
         columns.append(_codes(table, f"replace(c{k}, ',', '.')" if with_commas else f"c{k}", f"r{role}"))
         names.append(table.names[k])
@@ -117,16 +115,15 @@ def _numbers(table: TextTable, k: int, decimal: str, census: Census) -> str:
         )
         raise table.error(
             bad,
-            f"{{cell}} in the column {table.names[k]!r} is not a plain number with the decimal mark {decimal!r}; {hint}",
+            f"{{cell}} in the column {table.names[k]!r} is not a plain number "
+            f"with the decimal mark {decimal!r}; {hint}",
             k,
         )
     return number
 
 
 def _codes(table: TextTable, cell: str, name: str) -> tuple[str, list[str] | None]:
-    table.one(
-        f"CREATE TYPE {name} AS ENUM (SELECT DISTINCT {cell} AS v FROM cells WHERE v IS NOT NULL ORDER BY v)"
-    )
+    table.one(f"CREATE TYPE {name} AS ENUM (SELECT DISTINCT {cell} AS v FROM cells WHERE v IS NOT NULL ORDER BY v)")
     return f"enum_code({cell}::{name})::DOUBLE", table.one(f"SELECT enum_range(NULL::{name})")[0]
 
 
@@ -154,12 +151,7 @@ def _assign(table: TextTable, roles: Roles, filled: Sequence[int]) -> tuple[list
         None if name is None else _find(table, name, role)
         for role, name in (("group", roles.group), ("identifier", roles.identifier))
     )
-    if (
-        identifier is None
-        and folded[present[0]] in ("", "id")
-        and roles.features is None
-        and group != present[0]
-    ):
+    if identifier is None and folded[present[0]] in ("", "id") and roles.features is None and group != present[0]:
         identifier = present[0]
     present = [k for k in present if k not in (group, identifier)]
     label: int | None = None
@@ -178,6 +170,7 @@ def _assign(table: TextTable, roles: Roles, filled: Sequence[int]) -> tuple[list
     wanted = [table.names[k] for k in present if k != label] if roles.features is None else roles.features
     if not wanted:
         raise DataError(
-            f"{table.path}: found only one column, {table.names[0]!r}; check that rows have equally many cells, or set delimiter"
+            f"{table.path}: found only one column, {table.names[0]!r}; "
+            "check that rows have equally many cells, or set delimiter"
         )
     return [_find(table, name, "feature") for name in wanted], [label, group, identifier]

@@ -47,22 +47,16 @@ class TextTable:
             options = {name: value for name, value in given.items() if value is not None}
             settings = "".join(f", {name} = ${name}" for name in options)
             call = f"($path, header = false, all_varchar = true, comment = ''{settings}"
-            found = database.execute(
-                f"SELECT Delimiter, SkipRows FROM sniff_csv{call})", {"path": location, **options}
-            )
+            found = database.execute(f"SELECT Delimiter, SkipRows FROM sniff_csv{call})", {"path": location, **options})
             self.delimiter, self.skipped = found.fetchall()[0]
-            raw = database.sql(
-                f"FROM read_csv{call}, hive_partitioning = false)", params={"path": location, **options}
-            )
+            raw = database.sql(f"FROM read_csv{call}, hive_partitioning = false)", params={"path": location, **options})
         cells = [f"nullif(trim(#{k + 1}::VARCHAR, ' \t\xa0'), '') AS c{k}" for k in range(len(raw.columns))]
         rows = raw.project(", ".join(cells)).filter(
             f"coalesce({', '.join(f'c{k}' for k in range(len(cells)))}) IS NOT NULL"
         )
         names = raw.columns if self.parquet else self._header(rows.limit(50).fetchall(), expected)
         self.named = any(names)
-        self.names: list[str] = [
-            name or ("" if self.named else f"column{k + 1}") for k, name in enumerate(names)
-        ]
+        self.names: list[str] = [name or ("" if self.named else f"column{k + 1}") for k, name in enumerate(names)]
         rows.limit(2**60, offset=self.leading).create_view("cells")
 
     def _header(self, top: list[tuple[str | None, ...]], expected: set[str]) -> list[str | None]:
@@ -70,15 +64,12 @@ class TextTable:
             raise DataError(f"{self.path}: the table is empty")
         # A spreadsheet pads its title with empty cells, so that it looks like a row.
         filled = [sum(cell is not None for cell in row) for row in top]
-        first = next(
-            k for k, count in enumerate(filled) if 2 * count > max(filled) or self.dialect.skip is not None
-        )
+        first = next(k for k, count in enumerate(filled) if 2 * count > max(filled) or self.dialect.skip is not None)
         numeric = [[bool(cell and NUMBER.fullmatch(cell)) for cell in row] for row in top[first : first + 2]]
         named = self.dialect.header
         if named is None:
             words_over_numbers = any(
-                cell and below > above
-                for cell, above, below in zip(top[first], numeric[0], numeric[-1], strict=True)
+                cell and below > above for cell, above, below in zip(top[first], numeric[0], numeric[-1], strict=True)
             )
             named = (
                 words_over_numbers
@@ -97,17 +88,15 @@ class TextTable:
 
     def error(self, condition: str, cause: str, column: int) -> DataError:
         """An error at the first row that meets an SQL condition. `cause` may mention its cell as {cell}."""
-        query = f"SELECT n, c{column} FROM (SELECT row_number() OVER () AS n, * FROM cells) WHERE {condition} ORDER BY n"
+        query = (
+            f"SELECT n, c{column} FROM (SELECT row_number() OVER () AS n, * FROM cells) WHERE {condition} ORDER BY n"
+        )
         row, cell = self.one(f"{query} LIMIT 1")
         place = f"row {row}"
         if not self.parquet:
-            with open(
-                unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline=""
-            ) as file:
+            with open(unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline="") as file:
                 reader = csv.reader(file, delimiter=self.delimiter[0])
-                filled = (
-                    reader.line_num for cells in islice(reader, self.skipped, None) if "".join(cells).strip()
-                )
+                filled = (reader.line_num for cells in islice(reader, self.skipped, None) if "".join(cells).strip())
                 place = f"line {next(islice(filled, self.leading + row - 1, None), row)}"
         return DataError(f"{self.path}, {place}: {cause.replace('{cell}', repr(cell))}")
 
@@ -131,9 +120,7 @@ def text_table(path: Path, dialect: Dialect, expected: set[str]) -> Iterator[Tex
         elif counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
             cause = f"{counts[2]} cells, where other rows have {counts[1]}"
         elif "sniffing" in message:
-            cause = (
-                "its rows have no common layout; check its quotes, or set delimiter, quote, skip or encoding"
-            )
+            cause = "its rows have no common layout; check its quotes, or set delimiter, quote, skip or encoding"
         else:
             cause = message.splitlines()[0]
         raise DataError(f"{place}: {cause}") from None

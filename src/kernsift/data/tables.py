@@ -43,9 +43,7 @@ class TableSource(RowSource):
         table = pd.DataFrame(block[:, features], columns=[names[k] for k in features], copy=False)
         for k in features:
             if (choices := values[k]) is not None:
-                table[names[k]] = pd.array(
-                    [None if np.isnan(c) else choices[int(c)] for c in block[:, k]], "string"
-                )
+                table[names[k]] = pd.array([None if np.isnan(c) else choices[int(c)] for c in block[:, k]], "string")
         table.attrs["text"] = self.schema.text
         return table
 
@@ -58,11 +56,7 @@ class TableSource(RowSource):
     def layout(self) -> dict[str, Any]:
         names, values, features, _, label, *_ = self.schema
         categorical = [names[k] for k in features if values[k] is not None]
-        return {
-            "format": "table",
-            "label": None if label is None else names[label],
-            "categorical": categorical,
-        }
+        return {"format": "table", "label": None if label is None else names[label], "categorical": categorical}
 
     def fingerprint(self) -> object:
         return self.key
@@ -91,10 +85,7 @@ def open_table(
     `identifier`, a first column called id or with no name is one. `features` defaults to all the others.
     `dialect` may set `delimiter`, `quote`, `decimal`, `skip`, `header` and `encoding`.
     """
-    file, roles = (
-        Path(path),
-        Roles(label, group, identifier, list(categorical), list(text), features, unlabelled),
-    )
+    file, roles = (Path(path), Roles(label, group, identifier, list(categorical), list(text), features, unlabelled))
     key = digest(str(file.resolve()), stamp(file), roles, Dialect(**dialect))
     store = cached("tables", file, f"-{key}.f64") if file.stat().st_size >= HOLD_BELOW else None
     if store is not None and store.exists():

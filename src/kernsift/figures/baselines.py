@@ -20,17 +20,10 @@ def ranking(tables: Tables) -> Figure:
     for place, status in zip(places, summary["status"], strict=True):
         if status != "done":
             axes.text(
-                0.01,
-                place,
-                short(status, 90),
-                transform=axes.get_yaxis_transform(),
-                va="center",
-                color=COLOURS[1],
+                0.01, place, short(status, 90), transform=axes.get_yaxis_transform(), va="center", color=COLOURS[1]
             )
     axes.set_yticks(places, [short(name) for name in summary["method"]])
-    axes.set(
-        xlabel=f"test {title(metric)}, with its 95% confidence interval", ylim=(len(summary) - 0.5, -0.5)
-    )
+    axes.set(xlabel=f"test {title(metric)}, with its 95% confidence interval", ylim=(len(summary) - 0.5, -0.5))
     return figure
 
 
@@ -53,9 +46,7 @@ def geometry(tables: Tables) -> Figure:
     separability = tables["separability"].assign(load=lambda table: table["rows"] / (table["dimensions"] + 1))
     ours, simulated = separability.iloc[0], separability.iloc[1:]
     for size, colour in ((int(simulated["dimensions"].iloc[0]), GREY), (int(ours["dimensions"]), COLOURS[0])):
-        rows = np.unique((np.geomspace(0.5, max(5, 1.3 * ours["load"]), 200) * (size + 1)).astype(int)).clip(
-            1
-        )
+        rows = np.unique((np.geomspace(0.5, max(5, 1.3 * ours["load"]), 200) * (size + 1)).astype(int)).clip(1)
         right.plot(
             rows / (size + 1),
             bdtr(np.minimum(size, rows - 1), rows - 1, 0.5),
@@ -72,8 +63,7 @@ def geometry(tables: Tables) -> Figure:
         label=f"this data: {ours['rows']:,.0f} rows",
     )
     right.set(
-        xlabel="rows for each dimension, offset included",
-        title="chance that random labels are separable (Cover)",
+        xlabel="rows for each dimension, offset included", title="chance that random labels are separable (Cover)"
     )
     logarithmic(right, "x")
     right.legend()

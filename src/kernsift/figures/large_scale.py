@@ -21,11 +21,7 @@ def scaling(tables: Tables) -> Figure:
             (line,) = axes.plot(rows["workers"], rows[column], "o-", label=f"{threads} thread(s) a worker")
             if column == "fit_seconds":
                 axes.plot(
-                    rows["workers"],
-                    rows["sampling_seconds"],
-                    "s:",
-                    color=line.get_color(),
-                    label="of which sampling",
+                    rows["workers"], rows["sampling_seconds"], "s:", color=line.get_color(), label="of which sampling"
                 )
         axes.set(xlabel="workers", title=title(column), xticks=summary["workers"].unique())
     workers = sorted(summary["workers"].unique())
@@ -41,10 +37,7 @@ def matrix_steps(tables: Tables) -> Figure:
     figure, (axes,) = panels(1, width=9, height=4)
     for (method, device), rows in tables["summary"].groupby(["method", "device"], sort=False):
         axes.plot(
-            rows["size"],
-            rows["seconds"],
-            "o-",
-            label=method if device == "cpu" else f"{method}\n{short(device)}",
+            rows["size"], rows["seconds"], "o-", label=method if device == "cpu" else f"{method}\n{short(device)}"
         )
     axes.set(xlabel="side of the matrix", ylabel="seconds")
     for which in "xy":

@@ -8,22 +8,12 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 Tables = dict[str, pd.DataFrame]
 
-COLOURS = [
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#444444",
-    "#8c564b",
-    "#7f3fbf",
-    "#999933",
-]
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#8c564b", "#7f3fbf", "#999933"]
 GREY = "#777777"
 TITLES = {
     "mse": "mean squared error",
@@ -39,7 +29,7 @@ def styled() -> AbstractContextManager[Any]:
     return matplotlib.rc_context(
         {
             "text.parse_math": False,  # a user's $ is a dollar
-            "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+            "axes.prop_cycle": cycler(color=COLOURS),
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.grid": True,
@@ -77,12 +67,8 @@ def logarithmic(axes: Any, which: str) -> None:
         return
     getattr(axes, f"set_{which}scale")("log")
     decades = np.log10(high / low) if low > 0 else np.inf
-    axis.set_major_locator(
-        LogLocator(subs=(1,) if decades > 2.2 else (1, 2, 5) if decades > 0.6 else np.arange(1, 10))
-    )
-    axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:,.0f}" if 1 <= value < 1e7 else f"{value:g}")
-    )
+    axis.set_major_locator(LogLocator(subs=(1,) if decades > 2.2 else (1, 2, 5) if decades > 0.6 else range(1, 10)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if 1 <= value < 1e7 else f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
 
 
@@ -99,9 +85,7 @@ def quality_against(summary: pd.DataFrame, metric: str, cost: str) -> Figure:
                 label=f"{label}: {short(row['status'], 30) if row['status'] != 'done' else 'keeps no objects'}",
             )
         else:
-            axes.errorbar(
-                row[cost], row[metric], np.nan_to_num(row[f"{metric}_sd"]), color=colour, elinewidth=0.8
-            )
+            axes.errorbar(row[cost], row[metric], np.nan_to_num(row[f"{metric}_sd"]), color=colour, elinewidth=0.8)
             axes.plot(row[cost], row[metric], marker, color=colour, label=label)
     axes.set(xlabel=title(cost), ylabel=f"test {title(metric)}")
     logarithmic(axes, "x")

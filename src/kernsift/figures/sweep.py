@@ -52,12 +52,8 @@ def path(tables: Tables) -> Figure:
 def explanation(tables: Tables) -> Figure:
     figure, (left, right) = panels(2, width=11, height=4.8)
     terms = tables["objects"].query("split == 0")
-    weights = terms.assign(size=terms["weight"].abs()).pivot_table(
-        "size", "object", "function", "sum", fill_value=0
-    )
-    functions = (
-        tables["functions"].groupby("function", sort=False)[["share_of_folds", "kept"]].mean().head(SHOWN)
-    )
+    weights = terms.assign(size=terms["weight"].abs()).pivot_table("size", "object", "function", "sum", fill_value=0)
+    functions = tables["functions"].groupby("function", sort=False)[["share_of_folds", "kept"]].mean().head(SHOWN)
     if len(terms):
         weights = weights.loc[weights.sum(axis=1).nlargest(SHOWN).index]
         starts = weights.cumsum(axis=1) - weights
@@ -67,8 +63,7 @@ def explanation(tables: Tables) -> Figure:
         left.invert_yaxis()
         left.legend(loc="lower right")
     left.set(
-        title=f"the heaviest of {terms['object'].nunique()} relevant objects, first split",
-        xlabel="absolute weight",
+        title=f"the heaviest of {terms['object'].nunique()} relevant objects, first split", xlabel="absolute weight"
     )
     places = np.arange(len(functions))
     right.barh(places - 0.2, functions["share_of_folds"], 0.4, color=GREY, label="of the folds")

@@ -23,24 +23,17 @@ HELD_OUT_ROWS = 5000  # folds are scored until they hold this many
 C_STEP, GAMMA_STEP = 4.0, 3.0
 
 
-def choose_learner(
-    source: RowSource, regression: bool, learner: str = "auto", seed: int = 0, **settings: Any
-) -> Any:
+def choose_learner(source: RowSource, regression: bool, learner: str = "auto", seed: int = 0, **settings: Any) -> Any:
     """An unfitted learner. `settings` may hold functions, max_objects, class_weight, memory_mb and device."""
     settings = {name: value for name, value in settings.items() if value is not None}
     sparse_model = (
-        regression
-        or "functions" in settings
-        or "max_objects" in settings
-        or source.rows(slice(0, 1)).ndim != 2
+        regression or "functions" in settings or "max_objects" in settings or source.rows(slice(0, 1)).ndim != 2
     )
     if learner == "auto" and not sparse_model and len(source) <= EXACT_UP_TO:
         learner = "exact"
     elif learner == "auto":
         learner = (
-            "relevance"
-            if len(source) <= RELEVANCE_UP_TO or source.layout.get("format") == "matrices"
-            else "streaming"
+            "relevance" if len(source) <= RELEVANCE_UP_TO or source.layout.get("format") == "matrices" else "streaming"
         )
     if regression and "class_weight" in settings:
         raise ValueError("class weights do not apply to regression")
@@ -52,7 +45,8 @@ def choose_learner(
         )
     if sparse_model:
         raise ValueError(
-            f"the {learner} learner classifies vectors, and takes no functions or object budget; use relevance or streaming"
+            f"the {learner} learner classifies vectors, and takes no functions or object budget; "
+            "use relevance or streaming"
         )
     tuned = tune_svm(source, seed, settings.get("class_weight")) | settings
     return ExactSVC(**tuned) if learner == "exact" else MeanRuleSVC(**tuned, random_state=seed)
@@ -67,24 +61,18 @@ def tune_svm(source: RowSource, seed: int, class_weight: Any = None) -> dict[str
     vectors = embedding.fit(objects).transform(objects)
     usual = RBF().form(lambda: summed_variance(vectors)).gamma
     folds = make_folds(5, codes, None if source.groups is None else source.groups[rows], seed, classes=True)
-    folds = [fold for fold in folds if len(np.unique(codes[fold[0]])) > 1][
-        : -(-5 * HELD_OUT_ROWS // len(rows))
-    ]
+    folds = [fold for fold in folds if len(np.unique(codes[fold[0]])) > 1][: -(-5 * HELD_OUT_ROWS // len(rows))]
     costs = 1 / np.bincount(codes)[codes] if class_weight == "balanced" else np.ones(len(codes))
 
     def settings(point: tuple[int, int]) -> dict[str, Any]:
-        return {
-            "C": C_STEP ** point[0],
-            "gamma": usual * GAMMA_STEP ** point[1],
-            "class_weight": class_weight,
-        }
+        return {"C": C_STEP ** point[0], "gamma": usual * GAMMA_STEP ** point[1], "class_weight": class_weight}
 
     @cache
     def error(point: tuple[int, int]) -> float:
         total = 0.0
         for kept, held_out in folds:
             svm = ExactSVC(**settings(point), tol=0.01).fit(vectors[kept], codes[kept])
-            total += costs[held_out] @ _mistakes(svm, vectors[held_out], codes[held_out], len(classes))
+            total += float(costs[held_out] @ _mistakes(svm, vectors[held_out], codes[held_out], len(classes)))
         return total
 
     best = (1, 0)

@@ -48,11 +48,7 @@ class Training:
     def sample(self, size: int, random: np.random.Generator) -> Array:
         """Up to `size` usable rows, ascending."""
         if self.weights.all():
-            return (
-                np.sort(random.choice(len(self), size, replace=False))
-                if size < len(self)
-                else np.arange(len(self))
-            )
+            return np.sort(random.choice(len(self), size, replace=False)) if size < len(self) else np.arange(len(self))
         return np.sort(random.permutation(self.usable())[:size])
 
 
@@ -86,9 +82,7 @@ class Learner(BaseEstimator):
         check_is_fitted(self, "model_")
         return replace(self.model_, device=self.device)
 
-    def _training(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, precomputed: bool = False
-    ) -> Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, precomputed: bool = False) -> Training:
         inputs = Inputs.describe(X, precomputed)
         if inputs.kind == "vectors" and not isinstance(X, RowSource):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X")
@@ -99,9 +93,7 @@ class Learner(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None: the data has no labels"
             )
         y = column_or_1d(y, warn=True)
-        weights = (
-            np.broadcast_to(1.0, y.shape) if sample_weight is None else np.asarray(sample_weight, np.float64)
-        )
+        weights = np.broadcast_to(1.0, y.shape) if sample_weight is None else np.asarray(sample_weight, np.float64)
         groups = None if groups is None else np.asarray(groups)
         for name, values in (("y", y), ("sample_weight", weights), ("groups", groups)):
             if values is not None and values.shape != (len(source),):
@@ -110,12 +102,8 @@ class Learner(BaseEstimator):
                 )
         if len(source) < 2:
             raise ValueError(f"training needs at least two rows, and there is {len(source)} sample(s)")
-        if sample_weight is not None and not (
-            np.isfinite(weights).all() and weights.min() >= 0 and weights.any()
-        ):
-            raise ValueError(
-                "sample_weight must be finite and not negative, with at least one non-zero weight"
-            )
+        if sample_weight is not None and not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise ValueError("sample_weight must be finite and not negative, with at least one non-zero weight")
         classes = None
         if is_classifier(self):
             classes, y, weights = _encode(y, weights, getattr(self, "class_weight", None))
@@ -138,10 +126,7 @@ class Learner(BaseEstimator):
         self, data: Training, expansion: Expansion, functions: Sequence[Function], **about: Any
     ) -> None:
         self.functions_ = list(functions)
-        self.relevant_objects_, self.relevant_functions_ = (
-            expansion.relevant_objects,
-            expansion.relevant_functions,
-        )
+        self.relevant_objects_, self.relevant_functions_ = (expansion.relevant_objects, expansion.relevant_functions)
         own = [position for position, function in enumerate(functions) if isinstance(function, Custom)]
         self._finish(data, expansion, Voting(data.classes), custom_functions=own, **about)
 
@@ -154,13 +139,7 @@ class Learner(BaseEstimator):
         return int(check_random_state(state).randint(2**31 - 1))
 
     def _require(
-        self,
-        name: str,
-        least: float,
-        most: float = np.inf,
-        *,
-        whole: bool = False,
-        also: tuple[Any, ...] = (),
+        self, name: str, least: float, most: float = np.inf, *, whole: bool = False, also: tuple[Any, ...] = ()
     ) -> None:
         """Check a numeric setting; `also` lists other values that it may take."""
         value = getattr(self, name)
@@ -168,19 +147,13 @@ class Learner(BaseEstimator):
             return
         if (value is None or isinstance(value, str)) and value in also:
             return
-        bounds = (
-            "above 0"
-            if least == POSITIVE
-            else f"from {least:g}" + (f" to {most:g}" if most < np.inf else " up")
-        )
+        bounds = "above 0" if least == POSITIVE else f"from {least:g}" + (f" to {most:g}" if most < np.inf else " up")
         others = "".join(f" or {other!r}" for other in also)
         raise ValueError(f"{name} must be a {'whole ' * whole}number {bounds}{others}, not {value!r}")
 
     def _require_one_of(self, name: str, *choices: Any) -> None:
         if not any(getattr(self, name) is c or getattr(self, name) == c for c in choices):
-            raise ValueError(
-                f"{name} must be one of {', '.join(map(repr, choices))}, not {getattr(self, name)!r}"
-            )
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {getattr(self, name)!r}")
 
 
 class Classifier(ClassifierMixin, Learner):
@@ -204,17 +177,16 @@ def _encode(y: Array, weights: Array, class_weight: Any) -> tuple[Array, Array, 
     if classes.dtype.kind not in "biuSUO":
         check_classification_targets(classes[:20] if not (classes % 1).any() else classes)
     if len(classes) > MOST_CLASSES:
-        raise ValueError(
-            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}; is this regression?"
-        )
+        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}; is this regression?")
     codes = np.searchsorted(classes, y).astype(np.int16)
     if class_weight is not None:
         if isinstance(class_weight, dict):
-            if unknown := [label for label in class_weight if label not in classes.tolist()]:
-                if len(class_weight) - len(unknown) < len(classes):
-                    raise ValueError(
-                        f"class_weight names {unknown[0]!r}, which is not among the classes {classes.tolist()}"
-                    )
+            # As in scikit-learn, a class that a fold happens to lack is no error if all the others are named.
+            unknown = [label for label in class_weight if label not in classes.tolist()]
+            if unknown and len(class_weight) - len(unknown) < len(classes):
+                raise ValueError(
+                    f"class_weight names {unknown[0]!r}, which is not among the classes {classes.tolist()}"
+                )
             factors = np.array([class_weight.get(label, 1.0) for label in classes.tolist()], float)
         elif class_weight == "balanced":
             totals = np.bincount(codes, weights)

@@ -18,34 +18,26 @@ SINGLE_ALLOWANCE = 2e-5  # relative to a function's spread
 class Entry:
     """One function on the sample. Rows are positions in the sample."""
 
-    def __init__(
-        self, comparer: Comparer, prepared: Objects, points: Points | None, backend: Backend
-    ) -> None:
+    def __init__(self, comparer: Comparer, prepared: Objects, points: Points | None, backend: Backend) -> None:
         self.comparer, self.prepared, self.points, self.backend = comparer, prepared, points, backend
 
     def columns(self, objects: Array, rows: Array | slice) -> Array:
         """(objects, rows)"""
         if isinstance(self.comparer, VectorComparer) and self.points is not None:
             return self.backend.compare(self.comparer.forms, self.points[objects], self.points[rows])[0]
-        return self.comparer.matrices(take(self.prepared, objects), take(self.prepared, rows), self.backend)[
-            0
-        ]
+        return self.comparer.matrices(take(self.prepared, objects), take(self.prepared, rows), self.backend)[0]
 
     def correlations(self, objects: Array, rows: Array, values: Array) -> Array:
         """columns(objects, rows) @ values"""
         if isinstance(self.comparer, VectorComparer) and self.points is not None:
-            return self.backend.apply(
-                Term(self.comparer.forms, self.points[objects], self.points[rows], values[None])
-            )
+            return self.backend.apply(Term(self.comparer.forms, self.points[objects], self.points[rows], values[None]))
         return self.columns(objects, rows) @ values
 
     def part(self, objects: Array, numbers: Array, weights: Array, tolerance: float) -> Part:
         return Part(self.comparer, take(self.prepared, objects), numbers[objects], weights[None], tolerance)
 
 
-def make_entries(
-    functions: Sequence[Function], objects: Objects, single: bool, backend: Backend
-) -> list[Entry]:
+def make_entries(functions: Sequence[Function], objects: Objects, single: bool, backend: Backend) -> list[Entry]:
     """An entry for each function, in order. `single` permits single precision where it is accurate enough."""
     entries = {}
     for comparer, prepared in fit_comparers(functions, objects):

@@ -14,7 +14,9 @@ from kernsift.model.voting import Voting
 from kernsift.parallel import Tasks
 from kernsift.solvers.convergence import warn_unconverged
 from kernsift.solvers.exact import Rows, Support, solve_exact
+from kernsift.solvers.svm import solve_pairs
 
+SHARED_BELOW = 3000  # rows, for which one kernel matrix serves every pair of classes
 SCAN_ROWS = 1792
 SCAN_WORK = 5e8  # multiplications in one task of a scan
 
@@ -64,14 +66,9 @@ class ExactSVC(KernelClassifier):
         job = self._job(data, comparisons=len(data) ** 2 / 4).holding_all()
         voting = Voting(data.classes, "ovo", by_pair=self.decision_function_shape == "ovo")
         pairs = voting.sides()
-        if len(pairs) == 1:
-            found = [_solve_pair(job, pairs[0])]
-        else:
-            tasks = Tasks(work=len(data) ** 2 * job.point_bytes)
-            found = list(tasks.map(_solve_pair, pairs, tasks.share(job), label="pairs of classes"))
-        if (worst := max(support.violation for support in found)) > 2 * self.tol:
-            warn_unconverged("ExactSVC", worst, self.tol)
-        self.support_, weights, self.intercept_ = merge([[support] for support in found], data.targets)
+        self.support_, weights, self.intercept_, violation = _solve(job, pairs)
+        if violation > 2 * self.tol:
+            warn_unconverged("ExactSVC", violation, self.tol)
         stored = job.stored(self.support_)
         self._finish(
             data,
@@ -96,6 +93,22 @@ class ExactSVC(KernelClassifier):
         return dense(self._model().expansion.parts[0].stored)
 
 
+def _solve(job: SvmJob, pairs: list[tuple[int, int | None]]) -> tuple[Array, Array, Array, float]:
+    """(support rows by class, weights, intercepts, the worst violation)"""
+    codes, rows = job.data.targets, job.data.usable()
+    if len(pairs) > 1 and len(rows) <= SHARED_BELOW and 16 * len(rows) ** 2 < job.kernel.memory:
+        rows = rows[np.argsort(codes[rows], kind="stable")]
+        weights, *rest = solve_pairs(job.kernel, job.points(rows), np.bincount(codes[rows]), job.costs(rows), job.tol)
+        used = weights.any(axis=1)
+        return rows[used], weights[used], *rest  # type: ignore[return-value]
+    if len(pairs) == 1:
+        found = [_solve_pair(job, pairs[0])]
+    else:
+        tasks = Tasks(work=len(rows) ** 2 * job.point_bytes)
+        found = list(tasks.map(_solve_pair, pairs, tasks.share(job), label="pairs of classes"))
+    return *merge([[support] for support in found], codes), max(support.violation for support in found)
+
+
 def _solve_pair(job: SvmJob, pair: tuple[int, int | None]) -> Support:
     sides, tasks = job.sides(*pair), Tasks()
     shared = tasks.share(job)
@@ -106,16 +119,12 @@ def _solve_pair(job: SvmJob, pair: tuple[int, int | None]) -> Support:
         step *= 1 if job.kernel.backend.name == "cpu" else 16
         step = max(1, min(step, int(job.kernel.memory / 8 / job.point_bytes)))
         pieces = [rows[span] for span in spans(len(rows), step)]
-        return np.concatenate(
-            [[], *tasks.map(_scan, pieces, shared, tasks.share((objects, coef)), label="scanning")]
-        )
+        return np.concatenate([[], *tasks.map(_scan, pieces, shared, tasks.share((objects, coef)), label="scanning")])
 
     # The pool is copied as it changes, so it may fill a third of what the kernel leaves.
     capacity = max(int(job.kernel.memory / 3 / (job.point_bytes + 64)), 4)
     data = Rows(lambda positions: job.points(sides.rows(positions)), scores, capacity)
-    support = solve_exact(
-        job.kernel, data, sides.signs, job.costs(sides.rows(np.arange(len(sides.signs)))), job.tol
-    )
+    support = solve_exact(job.kernel, data, sides.signs, job.costs(sides.rows(np.arange(len(sides.signs)))), job.tol)
     return support._replace(rows=sides.rows(support.rows))
 
 

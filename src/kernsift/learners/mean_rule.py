@@ -102,22 +102,13 @@ class MeanRuleSVC(KernelClassifier):
         voting = Voting(data.classes, "ovo" if self.multiclass == "ovo" else "ovr")
         sides = voting.sides()
         plan = Plan(
-            self.sample_size,
-            self.subsample_size if self.sampling == "smart" else None,
-            self._seed(),
-            deadline,
-            sides,
+            self.sample_size, self.subsample_size if self.sampling == "smart" else None, self._seed(), deadline, sides
         )
         counts = np.bincount(data.targets if data.weights.all() else data.targets[data.usable()])
         # A problem that fits in one sample has one exact answer, so it is solved once.
-        sampled = [
-            (counts.sum() if j is None else counts[i] + counts[j]) > self.sample_size for i, j in sides
-        ]
+        sampled = [(counts.sum() if j is None else counts[i] + counts[j]) > self.sample_size for i, j in sides]
         items = [
-            (k, output)
-            for k in range(self.n_estimators)
-            for output in range(len(sides))
-            if sampled[output] or not k
+            (k, output) for k in range(self.n_estimators) for output in range(len(sides)) if sampled[output] or not k
         ]
         if len(items) * size > 2 * len(data):
             job = job.holding_all()
@@ -154,9 +145,7 @@ def _member(job: SvmJob, plan: Plan, item: tuple[int, int]) -> Member | None:
     if number and time.time() > plan.deadline:
         return None
     sides = job.sides(*plan.sides[output])
-    problem = Problem(
-        sides.signs, lambda at: job.costs(sides.rows(at)), lambda at: job.points(sides.rows(at))
-    )
+    problem = Problem(sides.signs, lambda at: job.costs(sides.rows(at)), lambda at: job.points(sides.rows(at)))
     random = np.random.default_rng([plan.seed, number, output])
     member = train_member(job.kernel, problem, plan.size, plan.subsample_size, job.tol, random)
     return member._replace(support=member.support._replace(rows=sides.rows(member.support.rows)))

@@ -7,13 +7,15 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kernsift.compare.comparers import VectorComparer
-from kernsift.compute.arrays import Array, dense
+from kernsift.compute.arrays import Array, dense, spans
 from kernsift.compute.backend import Backend, Term
 from kernsift.compute.points import SPARSE_BELOW, Frame, Points
 from kernsift.data.files import atomic, cache_folder
@@ -25,6 +27,7 @@ from kernsift.parallel import Tasks
 from kernsift.solvers.losses import Loss
 
 UNREADABLE = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
+HESSIAN_ROWS = 16  # for each term
 ABANDONED_AFTER = 7 * 86400  # seconds
 
 
@@ -59,7 +62,22 @@ class PassJob:
         return rows
 
 
-def _block(job: PassJob, weights: Array, block: slice) -> tuple[Array, Array]:
+class Totals(NamedTuple):
+    """What a pass finds. The rows are a priority sample of those near a margin, to estimate Hessians from."""
+
+    losses: Array
+    gradient: Array
+    rows: Array
+    priorities: Array
+    curvatures: Array  # (rows, outputs)
+
+    def plus(self, other: "Totals", most: int) -> "Totals":
+        joined = [np.concatenate(pair) for pair in zip(self[2:], other[2:], strict=True)]
+        kept = np.argpartition(-joined[1], most)[:most] if len(joined[1]) > 2 * most else slice(None)
+        return Totals(self.losses + other.losses, self.gradient + other.gradient, *(a[kept] for a in joined))
+
+
+def _block(job: PassJob, weights: Array, block: slice) -> Totals:
     objects, loss = job.objects(block), smooth_loss(job.data, block)
     edges = np.cumsum([1, *(len(part.numbers) for part in job.parts)])
     scores, gradient = np.tile(weights[0], (len(loss.targets), 1)), np.zeros(weights.shape)
@@ -74,10 +92,7 @@ def _block(job: PassJob, weights: Array, block: slice) -> tuple[Array, Array]:
         if id(frame) not in rows_in:
             rows_in[id(frame)] = frame.place(part.comparer.prepare(objects))
         fused.append(
-            (
-                slice(start, stop),
-                Term(part.comparer.forms, rows_in[id(frame)], points, weights[None, start:stop]),
-            )
+            (slice(start, stop), Term(part.comparer.forms, rows_in[id(frame)], points, weights[None, start:stop]))
         )
 
     def respond(span: slice, more: Array) -> Array:
@@ -85,15 +100,17 @@ def _block(job: PassJob, weights: Array, block: slice) -> tuple[Array, Array]:
         return loss[span].multipliers(scores[span])
 
     if fused:
-        for (span, _), total in zip(
-            fused, job.backend.round_trip([term for _, term in fused], respond), strict=True
-        ):
+        for (span, _), total in zip(fused, job.backend.round_trip([term for _, term in fused], respond), strict=True):
             gradient[span] = -total[0]
     responses = loss.multipliers(scores)
     gradient[0] = -responses.sum(axis=0)
     for span, matrix in plain:
         gradient[span] = -matrix @ responses
-    return loss.by_row(scores).sum(axis=0), gradient
+    curvatures = loss.curvatures(scores)
+    priorities = curvatures.mean(axis=1) / (1 - np.random.default_rng(block.start).random(len(scores)))
+    near = np.flatnonzero(priorities > 0)
+    near = near[np.argsort(-priorities[near])[: HESSIAN_ROWS * len(weights) + 1]]
+    return Totals(loss.by_row(scores).sum(axis=0), gradient, near + block.start, priorities[near], curvatures[near])
 
 
 class Passes:
@@ -104,25 +121,36 @@ class Passes:
         self.shared = self.tasks.share(job)
         self.count = 0
 
-    def __call__(self, weights: Array) -> tuple[Array, Array]:
+    def __call__(self, weights: Array) -> Totals:
         self.count += 1
-        path = (
-            None
-            if self.job.folder is None
-            else self.job.folder / f"pass-{hashlib.sha256(weights.tobytes()).hexdigest()[:32]}.npz"
-        )
+        name = f"pass-{hashlib.sha256(weights.tobytes()).hexdigest()[:32]}.npz"
+        path = None if self.job.folder is None else self.job.folder / name
         if path is not None:
             with suppress(*UNREADABLE), np.load(path) as saved:
-                return saved["loss"], saved["gradient"]
-        loss, gradient = np.zeros(weights.shape[1]), np.zeros(weights.shape)
-        for block_loss, block_gradient in self.tasks.map(
-            _block, self.blocks, self.shared, self.tasks.share(weights), label=f"pass {self.count}"
-        ):
-            loss, gradient = loss + block_loss, gradient + block_gradient
+                return Totals(**saved)
+        shares = self.tasks.map(_block, self.blocks, self.shared, self.tasks.share(weights), label=f"pass {self.count}")
+        totals = reduce(lambda total, share: total.plus(share, HESSIAN_ROWS * len(weights) + 1), shares)
         if path is not None:
             with suppress(OSError), atomic(path) as scratch:
-                np.savez(scratch, loss=loss, gradient=gradient)
-        return loss, gradient
+                np.savez(scratch, **totals._asdict())
+        return totals
+
+    def hessians(self, totals: Totals, means: Array) -> Array:
+        """Each output's Hessian at a pass's weights, for columns less their `means`."""
+        job, order, most = self.job, np.argsort(-totals.priorities), HESSIAN_ROWS * len(means)
+        threshold = totals.priorities[order[most]] if len(order) > most else 0.0
+        chosen = order[:most][np.argsort(totals.rows[order[:most]])]
+        hessians = np.zeros((totals.curvatures.shape[1], len(means), len(means)))
+        hessians[:, 0, 0] = 1e-6 * job.data.weights.mean()  # no row need be near the margin
+        for span in spans(len(chosen), 1024):
+            objects, curvatures = job.data.objects(totals.rows[chosen[span]]), totals.curvatures[chosen[span]]
+            columns = [p.comparer.matrices(p.stored, p.comparer.prepare(objects), job.backend)[0] for p in job.parts]
+            centred = np.vstack([np.ones(len(curvatures)), *columns]) - means[:, None]
+            for hessian, weights in zip(
+                hessians, curvatures.T * np.maximum(1, threshold / curvatures.mean(axis=1)), strict=True
+            ):
+                hessian += job.backend.gram(centred[:, weights > 0], weights[weights > 0])
+        return hessians
 
 
 @contextmanager

@@ -51,9 +51,7 @@ def choose_functions(objects: Objects, pilot: Callable[[list[Function]], Pursuit
         for _ in range(3 if 1 < objects.shape[1] < EMPHASIS_BELOW and len(best.found) else 0):
             influence = _influence(best.found)
             emphasis[used] = np.sqrt(emphasis[used] * influence / influence.max())
-            weighted = best_width(
-                replace(standard, emphasis=tuple(emphasis.round(3).tolist())), best.relative
-            )
+            weighted = best_width(replace(standard, emphasis=tuple(emphasis.round(3).tolist())), best.relative)
             if weighted.error > 0.997 * best.error:
                 break
             best = weighted

@@ -36,17 +36,13 @@ class Pursuit:
         self.backend, count = entries[0].backend, len(loss.targets)
         probes = random.permutation(count)
         # One ridge term serves all functions, since each is measured by the spread of its own columns.
-        self.variances = np.array(
-            [entry.columns(probes[:64], probes[-1024:]).var(dtype=float) for entry in entries]
-        )
+        self.variances = np.array([entry.columns(probes[:64], probes[-1024:]).var(dtype=float) for entry in entries])
         self.shares = (self.variances > 0) * 1.0  # of the next candidates; 0 once a function is dropped
         self.beta = float(loss.weights.mean())
         self.functions, self.objects, self.means = np.array([-1]), np.array([-1]), np.zeros(1)
-        self.curvatures: list[Array] = []  # the Hessians of the last refit
+        self.last_hessians: list[Array] = []
         self.columns: Array = np.ones((1, count), dtype)
-        self.weights = (loss.targets * loss.weights)[:fitted].sum(axis=0, keepdims=True) / loss.weights[
-            :fitted
-        ].sum()
+        self.weights = (loss.targets * loss.weights)[:fitted].sum(axis=0, keepdims=True) / loss.weights[:fitted].sum()
 
     def __len__(self) -> int:
         return len(self.objects) - 1
@@ -55,10 +51,8 @@ class Pursuit:
         return np.append(self.beta * self.variances, 0.0)[self.functions if functions is None else functions]
 
     def scores(self, weights: Array | None = None, rows: slice = slice(None)) -> Array:
-        factors, columns = (
-            (self.weights if weights is None else weights).astype(self.dtype),
-            self.columns[:, rows],
-        )
+        factors: Array = (self.weights if weights is None else weights).astype(self.dtype)
+        columns = self.columns[:, rows]
         return np.concatenate(
             list(map_threads(lambda span: columns[:, span].T @ factors, spans(columns.shape[1], 8 * CHUNK))),
             dtype=float,
@@ -81,7 +75,7 @@ class Pursuit:
         objects = self.random.choice(self.fitted, drawn, replace=False, p=wrong / wrong.sum())
         functions = np.sort(self.random.choice(len(self.shares), drawn, p=self.shares / self.shares.sum()))
         active = np.flatnonzero(responses.any(axis=1))
-        rows, weights = self._hessian_rows(self._inside().mean(axis=1), len(self) + count)
+        rows, weights = self._hessian_rows(self._row_curvatures().mean(axis=1), len(self) + count)
         slopes, columns = (
             [-self.columns[:, : self.fitted] @ responses.astype(self.dtype)],
             [self.columns.take(rows, axis=1)],
@@ -95,16 +89,14 @@ class Pursuit:
         hessian = self._gram(np.concatenate(columns), weights)
         picked = np.sort(best_additions(hessian, penalties, np.concatenate(slopes), len(self.objects), count))
         functions, objects = functions[picked], objects[picked]
-        grown = np.empty((len(self.objects) + len(picked), self.columns.shape[1]), self.dtype)
+        grown: Array = np.empty((len(self.objects) + len(picked), self.columns.shape[1]), self.dtype)
         grown[: len(self.objects)], means = self.columns, np.zeros(len(picked))
         for function in np.unique(functions):
             for span in np.array_split(own := np.flatnonzero(functions == function), -(-len(own) // 128)):
                 block = self.entries[function].columns(objects[span], slice(None))
                 means[span] = block.mean(axis=1)
                 np.subtract(
-                    block,
-                    means[span, None].astype(block.dtype),
-                    out=grown[len(self.objects) + span[0] :][: len(span)],
+                    block, means[span, None].astype(block.dtype), out=grown[len(self.objects) + span[0] :][: len(span)]
                 )
         self.columns, self.means = grown, np.append(self.means, means)
         self.functions, self.objects = np.append(self.functions, functions), np.append(self.objects, objects)
@@ -112,16 +104,16 @@ class Pursuit:
         wins = np.bincount(functions, minlength=len(self.shares))
         self.shares = (self.shares > 0) * (wins + 0.1 * wins.mean() + 1e-9)
 
-    def hessians(self, rows_each: int = 1) -> list[Array]:
+    def hessians(self) -> list[Array]:
         """Of each output's loss here: exact if few rows are within the margin, and otherwise from some of them."""
-        samples = [self._hessian_rows(inside, rows_each * len(self)) for inside in self._inside().T]
+        samples = [self._hessian_rows(column, len(self)) for column in self._row_curvatures().T]
         return [self._gram(self.columns.take(rows, axis=1), weights) for rows, weights in samples]
 
     def refit(self, tol: float = ROUGH, hessians: list[Array] | None = None, rounds: int = 8) -> Minimum:
         """The rows within the margin change as the weights move, so the Hessians are renewed now and then."""
         for _ in range(rounds):
-            self.curvatures = self.hessians() if hessians is None else hessians
-            factors = [factorise(hessian, self.penalties()) for hessian in self.curvatures]
+            self.last_hessians = self.hessians() if hessians is None else hessians
+            factors = [factorise(hessian, self.penalties()) for hessian in self.last_hessians]
             found = minimise(self._evaluate, self.weights, factors, self.penalties(), tol, 8, self._reach)
             self.weights, hessians = found.weights, None
             if found.gap <= tol:
@@ -131,14 +123,14 @@ class Pursuit:
     def tune_penalty(self, factor: float) -> None:
         """Raise the ridge term by `factor` at a time while that helps, or lower it while that clearly helps."""
         floor = self.loss.weights.mean() * (1e-5 if self.dtype is np.float32 else 1e-9)
-        best, error, start = (self.beta, self.weights, self.curvatures), self.errors().sum(), self.beta
+        best, error, start = (self.beta, self.weights, self.last_hessians), self.errors().sum(), self.beta
         for step, needed in ((factor, 0.9999), (1 / factor, 0.997)):
             while self.beta == best[0] and floor <= self.beta * step < 1e6 * self.loss.weights.sum():
                 self.beta *= step
-                self.refit(ROUGH, self.curvatures)
+                self.refit(ROUGH, self.last_hessians)
                 if (trial := self.errors().sum()) < needed * error:
-                    best, error = (self.beta, self.weights, self.curvatures), trial
-            self.beta, self.weights, self.curvatures = best
+                    best, error = (self.beta, self.weights, self.last_hessians), trial
+            self.beta, self.weights, self.last_hessians = best
             if self.beta != start:
                 break
 
@@ -146,17 +138,13 @@ class Pursuit:
         """Remove the terms that matter least, down to `size`."""
         if len(self) > size:
             inverse = self._inverse()
-            self._remove(
-                inverse, cheapest_removals(inverse, self.weights, len(self) - size, self.functions < 0)
-            )
+            self._remove(inverse, cheapest_removals(inverse, self.weights, len(self) - size, self.functions < 0))
 
     def drop_functions(self) -> None:
         """Drop, one at a time, the functions without which the held-out loss is within half a standard error."""
         while len(used := np.unique(self.functions[1:])) > 1:
             inverse, errors = self._inverse(), self.errors()
-            changes = [
-                self.errors(without(inverse, self.weights, self.functions == k)) - errors for k in used
-            ]
+            changes = [self.errors(without(inverse, self.weights, self.functions == k)) - errors for k in used]
             excess = [change.sum() - 0.5 * change.std() * np.sqrt(len(change)) for change in changes]
             if min(excess) > 0:
                 break
@@ -169,28 +157,21 @@ class Pursuit:
 
     def _inverse(self) -> Array:
         return inverse_of(
-            sum(self.curvatures[1:], self.curvatures[0]) / len(self.curvatures), self.penalties()
+            sum(self.last_hessians[1:], self.last_hessians[0]) / len(self.last_hessians), self.penalties()
         )
 
-    def _inside(self) -> Array:
-        """How far each fitted row counts towards each output's Hessian: fully within the margin, and a little
-        just outside it, since a step that is blind to those rows overshoots.
-        """
-        targets = self.loss.targets[: self.fitted]
-        if not self.loss.bounded:
-            return np.ones(targets.shape)
-        outside = targets * self.scores(rows=slice(self.fitted)) - 1
-        return np.where(outside > 0, 0.1 * np.maximum(1 - outside / 0.5, 0) ** 2, 1.0)
+    def _row_curvatures(self) -> Array:
+        return self.loss[: self.fitted].curvatures(self.scores(rows=slice(self.fitted)))
 
     def _remove(self, inverse: Array, gone: Array) -> None:
         self.weights = without(inverse, self.weights, gone)[~gone]
         self.functions, self.objects, self.means, self.columns = (
             a[~gone] for a in (self.functions, self.objects, self.means, self.columns)
         )
-        self.refit(hessians=[hessian[~gone][:, ~gone] for hessian in self.curvatures])
+        self.refit(hessians=[hessian[~gone][:, ~gone] for hessian in self.last_hessians])
 
     def _evaluate(self, weights: Array) -> tuple[Array, Array]:
-        factors = weights.astype(self.dtype)
+        factors: Array = weights.astype(self.dtype)
 
         def share(span: slice) -> tuple[Array, Array]:
             loss, columns = self.loss[span], self.columns[:, span]
@@ -207,10 +188,12 @@ class Pursuit:
             scores, change, (pulled * weights).sum(axis=0), (pulled * step).sum(axis=0)
         )
 
-    def _hessian_rows(self, inside: Array, terms: int) -> tuple[Array, Array]:
+    def _hessian_rows(self, curvature: Array, terms: int) -> tuple[Array, Array]:
         """Rows, and weights that make their Gram matrix estimate the Hessian."""
-        curvature = 2 * self.loss.weights[: self.fitted, 0] * inside
-        chance = np.minimum(1, curvature * (HESSIAN_ROWS * terms + 2000) / max(curvature.sum(), 1e-300))
+        wanted = HESSIAN_ROWS * terms + 2000
+        chance = np.minimum(1, curvature * wanted / max(curvature.sum(), 1e-300))
+        if np.count_nonzero(curvature) <= wanted:
+            chance[:] = 1
         chance[self.objects[1:]] = 1  # a narrow function may be near zero on every row but its own
         rows = np.flatnonzero((self.random.random(self.fitted) < chance) & (curvature > 0))
         return rows, curvature[rows] / chance[rows]

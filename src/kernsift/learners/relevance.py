@@ -59,19 +59,13 @@ class RelevanceMachine(Learner):
         searching = "cv" in (self.selectivity, self.beta, self.function_selectivity)
         rows = data.usable()
         folds = (
-            make_folds(self.cv, data.targets, data.groups, self._seed(), data.classes is not None)
-            if searching
-            else []
+            make_folds(self.cv, data.targets, data.groups, self._seed(), data.classes is not None) if searching else []
         )
         functions, track = self._start(data, len(folds))
         unit = float(track.solvers[0].loss.weights.mean())
         beta = self._plain_beta * unit if isinstance(self.beta, str) else self.beta
         self.__dict__.pop("cv_results_", None)
-        budgets = {
-            axis: most
-            for axis, most in ((FUNCTIONS, self.max_functions), (OBJECTS, self.max_objects))
-            if most
-        }
+        budgets = {axis: most for axis, most in ((FUNCTIONS, self.max_functions), (OBJECTS, self.max_objects)) if most}
         setting = Setting(1.0 if isinstance(self.selectivity, str) else self.selectivity, beta)
         if searching:
             setting = self._search(data, functions, track, folds, setting, unit, budgets).setting
@@ -88,12 +82,7 @@ class RelevanceMachine(Learner):
                 fit = track.solve(selectivity, beta)
         if fit.gap > self.tol:
             warn_unconverged(type(self).__name__, fit.gap, self.tol)
-        self.selectivity_, self.beta_, self.gap_, self.mu_max_ = (
-            selectivity,
-            beta,
-            fit.gap,
-            track.scale.mu_max,
-        )
+        self.selectivity_, self.beta_, self.gap_, self.mu_max_ = (selectivity, beta, fit.gap, track.scale.mu_max)
         if data.classes is None:
             self.leave_one_out_ = _leave_one_out(track, fit, beta)
         expansion = track.features.expansion(fit.coef.reshape(len(fit.coef), -1), fit.intercept)
@@ -119,25 +108,17 @@ class RelevanceMachine(Learner):
         if (selectivity is None) == (mu is None):
             raise ValueError("give either selectivity or mu")
         data = self._checked_training(X, y, sample_weight, None)
-        functions, track = self._start(data, 0)
+        _, track = self._start(data, 0)
         mu_max = track.scale.mu_max
         if mu is not None and len(mu_max) > 1:
             raise ValueError("with several classes each has its own mu_max: give selectivity, not mu")
         levels = np.atleast_1d(selectivity) if mu is None else np.atleast_1d(mu) / max(mu_max[0], 1e-300)
         if beta is None:
-            beta = (
-                self._plain_beta * track.solvers[0].loss.weights.mean()
-                if isinstance(self.beta, str)
-                else self.beta
-            )
+            beta = self._plain_beta * track.solvers[0].loss.weights.mean() if isinstance(self.beta, str) else self.beta
         betas = np.broadcast_to(beta, levels.shape)
         if not ((levels >= 0) & (betas >= 0) & (levels + betas > 0)).all():
-            raise ValueError(
-                "selectivity, mu and beta cannot be negative, and mu and beta cannot both be zero"
-            )
-        solved = {
-            point: track.solve(levels[point], betas[point]) for point in np.argsort(-levels, kind="stable")
-        }
+            raise ValueError("selectivity, mu and beta cannot be negative, and mu and beta cannot both be zero")
+        solved = {point: track.solve(levels[point], betas[point]) for point in np.argsort(-levels, kind="stable")}
         fits = [solved[point] for point in range(len(levels))]
         table = pd.DataFrame({"selectivity": levels, "mu": levels * mu_max.max(), "beta": betas})
         table["objects"], table["functions"] = (
@@ -146,9 +127,7 @@ class RelevanceMachine(Learner):
         )
         table["terms"], table["gap"] = [np.count_nonzero(fit.coef) for fit in fits], [fit.gap for fit in fits]
         if data.classes is None:
-            table["leave_one_out"] = [
-                _leave_one_out(track, fit, b) for fit, b in zip(fits, betas, strict=True)
-            ]
+            table["leave_one_out"] = [_leave_one_out(track, fit, b) for fit, b in zip(fits, betas, strict=True)]
         if table["gap"].max() > self.tol:
             warn_unconverged("a point of the sweep", table["gap"].max(), self.tol)
         coef = np.concatenate([fit.coef.reshape(len(fit.coef), -1) for fit in fits])
@@ -187,9 +166,7 @@ class RelevanceMachine(Learner):
             raise ValueError("selectivity and beta cannot both be zero")
         data = self._training(X, y, sample_weight, groups, self._precomputed)
         if self._precomputed and data.inputs.shape[0] != len(data):
-            raise ValueError(
-                f"a precomputed X must be square in training, not {len(data)} by {data.inputs.shape[0]}"
-            )
+            raise ValueError(f"a precomputed X must be square in training, not {len(data)} by {data.inputs.shape[0]}")
         return data
 
     def _start(self, data: Training, folds: int) -> tuple[list[Function], Track]:
@@ -207,9 +184,7 @@ class RelevanceMachine(Learner):
             self._losses(data, rows),
         )
         grouping = 0.0 if isinstance(self.function_selectivity, str) else self.function_selectivity
-        return functions, Track.start(
-            features, losses, Scale.of(features, losses, grouping > 0), grouping, self.tol
-        )
+        return functions, Track.start(features, losses, Scale.of(features, losses, grouping > 0), grouping, self.tol)
 
     def _refuse_past_memory(self, rows: int, functions: int, folds: int) -> None:
         needed = 8 * rows**2 * functions * (1 + max(folds, 1)) / MEGABYTE
@@ -247,11 +222,7 @@ class RelevanceMachine(Learner):
             raise ValueError("no fold has rows with weight on both sides")
         cv = self.selectivity == "cv"
         search = Search(folds, self._grid if cv else np.array([self.selectivity]))
-        betas = (
-            [b * unit for b in self._betas]
-            if self.beta == "cv" or (cv and self.beta == "auto")
-            else [start.beta]
-        )
+        betas = [b * unit for b in self._betas] if self.beta == "cv" or (cv and self.beta == "auto") else [start.beta]
         prune = [OBJECTS] * cv + [FUNCTIONS] * (
             self.function_selectivity == "cv" or (cv and self.function_selectivity == "auto")
         )

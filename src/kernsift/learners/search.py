@@ -61,9 +61,7 @@ class Search:
     grid: Array  # selectivities, descending
     trials: list[Trial] = field(default_factory=list)
 
-    def run(
-        self, start: Setting, betas: Sequence[float], prune: Sequence[int], budgets: dict[int, int]
-    ) -> Trial:
+    def run(self, start: Setting, betas: Sequence[float], prune: Sequence[int], budgets: dict[int, int]) -> Trial:
         """The best trial within the budgets. Along the axes in `prune`, whatever is kept must earn its place."""
         best = self._tune(start, patience=4)
         for axis in (FUNCTIONS, OBJECTS):
@@ -100,7 +98,7 @@ class Search:
             unused = axis == FUNCTIONS and used < current.setting.allowed(axis, current.kept.shape[1])
             most = used if unused else fewer(used)
             if chosen is None:  # down to the budget, and not past it in one step
-                most = max(most, budget)
+                most = max(most, budget or 1)
             elif most < 1:
                 break
             cut = Cut(axis, int(most), *current.setting[:2])
@@ -114,16 +112,14 @@ class Search:
                 chosen, folds = current, self.folds
             elif current.behind(best) > 3:
                 break
+        assert chosen is not None
         self.folds = folds
         return chosen
 
     def _tune(self, start: Setting, patience: int = 1) -> Trial:
         """Walk down the grid of selectivities while the loss falls, and up if that found nothing."""
         first = best = self._try(start)
-        for direction in (
-            self.grid[self.grid < start.selectivity],
-            self.grid[self.grid > start.selectivity][::-1],
-        ):
+        for direction in (self.grid[self.grid < start.selectivity], self.grid[self.grid > start.selectivity][::-1]):
             misses = 0.0
             for selectivity in direction if best is first else ():
                 trial = self._try(start._replace(selectivity=float(selectivity)))
@@ -142,9 +138,7 @@ class Search:
 
         def validate(fold: Fold) -> tuple[Array, Array, int, Array]:
             fit = fold.track.solve(setting.selectivity, setting.beta)
-            errors = [
-                loss.by_row(row) for loss, row in zip(fold.losses, fit.scores(fold.columns), strict=True)
-            ]
+            errors = [loss.by_row(row) for loss, row in zip(fold.losses, fit.scores(fold.columns), strict=True)]
             return np.sum(errors, axis=0), fold.losses[0].weights, fit.count(OBJECTS), fit.mass(FUNCTIONS) > 0
 
         most = None if self.folds[0].track.features.design.X.size > THREADS_ABOVE else 1

@@ -32,9 +32,7 @@ class SecondaryFeatures:
         columns -= self.means[:, None]
         spreads = np.sqrt(np.einsum("ij,ij->i", columns, columns) / len(numbers))
         # A column that varies only by rounding error would otherwise be blown up into noise.
-        self.factors = np.divide(
-            1, spreads, out=np.zeros(len(spreads)), where=spreads > 1e-10 * np.abs(self.means)
-        )
+        self.factors = np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 1e-10 * np.abs(self.means))
         columns *= self.factors[:, None]
         allowed = np.tile(np.isin(numbers, numbers if candidates is None else candidates), len(functions))
         groups = np.repeat(np.arange(len(functions)), len(numbers))
@@ -55,9 +53,7 @@ class SecondaryFeatures:
             Part.of_nonzeros(comparer, prepared, self.numbers, cube[list(comparer.positions)])
             for comparer, prepared in self.comparers
         ]
-        return Expansion(
-            [part for part in parts if len(part.numbers)], intercept - weights @ self.means, self.names
-        )
+        return Expansion([part for part in parts if len(part.numbers)], intercept - weights @ self.means, self.names)
 
     def _raw(self, batches: list[Objects]) -> Array:
         columns = np.empty((*self.shape, batches[0].shape[0]))

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from kernsift.data.files import digest
 from kernsift.data.sources import BLOCK_BYTES, Objects, take
 from kernsift.learners.base import POSITIVE, Classifier, Learner, Regressor, Training
 from kernsift.learners.dictionary import SINGLE_ALLOWANCE, make_entries
-from kernsift.learners.passes import Passes, PassJob, scratch_folder, smooth_loss
+from kernsift.learners.passes import Passes, PassJob, Totals, scratch_folder, smooth_loss
 from kernsift.learners.pilots import choose_functions
 from kernsift.learners.pursuit import Pursuit, pursue
 from kernsift.model.expansion import Expansion, Part
@@ -28,7 +29,7 @@ SAMPLE_ROWS = 60  # for each object in the budget
 HELD_OUT = 0.2
 PILOT_ROWS, PILOT_OBJECTS = 15_000, 128
 SINGLE_ABOVE = 2e6  # entries of the sample's matrix
-MOST_PASSES = 60
+MOST_PASSES, RENEW_AFTER = 80, 4
 
 
 class StreamingMachine(Learner):
@@ -44,7 +45,7 @@ class StreamingMachine(Learner):
         data = self._training(X, y, sample_weight, groups)
         random = np.random.default_rng(self._seed())
         backend = choose_backend(self.device, 1e3 * len(data) * min(self.max_objects, len(data)))
-        usable = np.count_nonzero(data.weights)
+        usable = int(np.count_nonzero(data.weights))
         rows, fitted = _split_sample(data, self._sample_size(data, usable), random)
         objects, whole = data.objects(rows), len(rows) == usable
 
@@ -78,7 +79,7 @@ class StreamingMachine(Learner):
             exact = whole and pursuit.dtype is np.float64
             found = pursuit.refit(
                 min(self.tol, 1e-9) if exact else self.tol if whole else 1e-3,
-                None if whole else pursuit.curvatures or None,
+                None if whole else pursuit.last_hessians or None,
                 20,
             )
             order = np.argsort(pursuit.functions, kind="stable")
@@ -90,31 +91,25 @@ class StreamingMachine(Learner):
             warn_unconverged(type(self).__name__, found.gap, self.tol)
         weights = _uncentred(found.weights, pursuit.means)[order] if whole else found.weights
         edges = np.cumsum([1, *(len(part.numbers) for part in parts)])
-        parts = [
-            replace(part, weights=weights[None, a:b])
-            for part, a, b in zip(parts, edges, edges[1:], strict=False)
-        ]
+        parts = [replace(part, weights=weights[None, a:b]) for part, a, b in zip(parts, edges, edges[1:], strict=False)]
         self.beta_, self.penalties_ = pursuit.beta, pursuit.beta * pursuit.variances
         self.objective_, self.gap_ = found.objective, found.gap
         expansion = Expansion(parts, weights[0], [function.label for function in functions])
-        self._finish_relevance(
-            data, expansion, functions, beta=self.beta_, passes=self.n_passes_, device=backend.name
-        )
+        self._finish_relevance(data, expansion, functions, beta=self.beta_, passes=self.n_passes_, device=backend.name)
         return self
 
     def _sample_size(self, data: Training, usable: int) -> int:
         terms = 1.25 * min(self.max_objects, usable)
         outputs = 1 if data.classes is None or len(data.classes) == 2 else len(data.classes)
-        squares = 8 * (8 + 3 * outputs) * terms**2  # Hessians and their factors
-        # A row is held as read, embedded and placed, and its columns exist twice while they change.
-        row_bytes = (
-            2.5 * data.source.row_bytes + terms * (8 if data.classes is not None else 16) + 64 * outputs
-        )
+        squares = 8 * (8 + 3 * outputs) * terms**2 + 24 * terms * (8 * terms + 2000)  # Hessians, and their rows
+        # A row is held as read, embedded and placed, and its columns exist three times while they change.
+        row_bytes = 2.5 * data.source.row_bytes + terms * (13 if data.classes is not None else 26) + 64 * outputs
         fits = int((self.memory_mb * MEGABYTE - squares) / row_bytes)
         if fits < min(usable, 4 * terms):
             needed = (squares + min(usable, 4 * terms) * row_bytes) / MEGABYTE
             raise MemoryError(
-                f"max_objects={self.max_objects} needs memory_mb={needed + 1:.0f} or more on this data, not {self.memory_mb:g}"
+                f"max_objects={self.max_objects} needs memory_mb={needed + 1:.0f} or more on this data, "
+                f"not {self.memory_mb:g}"
             )
         enough = max(SAMPLE_ROWS * self.max_objects, 30_000)
         return usable if usable <= min(fits, 2 * enough) else min(fits, enough)
@@ -122,29 +117,40 @@ class StreamingMachine(Learner):
     def _stream(
         self, data: Training, pursuit: Pursuit, parts: list[Part], order: Array, backend: Backend
     ) -> tuple[Minimum, int]:
-        """Refit the chosen terms on every row, from the sample's weights and Hessian."""
+        """Refit the chosen terms on every row, from the sample's weights."""
         means = pursuit.means[order]
-        growth, penalties = data.weights.sum() / pursuit.loss.weights.sum(), pursuit.penalties()[order]
-        symmetric = (np.tril(lower) + np.tril(lower, -1).T for lower in pursuit.hessians(rows_each=2))
-        factors = [factorise(growth * hessian[order][:, order], penalties) for hessian in symmetric]
+        penalties = pursuit.penalties()[order]
         placed = _place(parts, pursuit.dtype is np.float32)
         key = data.source.fingerprint()
         if key is not None:
             weights = data.weights[:1] if data.weights.strides == (0,) else data.weights
             contents = [
-                hashlib.sha256(np.ascontiguousarray(a)).hexdigest()
+                hashlib.sha256(np.ascontiguousarray(a).data).hexdigest()
                 for a in (data.targets, weights, pursuit.objects, pursuit.weights)
             ]
             key = digest(key, contents, backend.name)
-        with scratch_folder(key) as folder:  # type: ignore[arg-type]
+        with scratch_folder(key) as folder:
             rows = min(self.memory_mb * MEGABYTE / 32, BLOCK_BYTES / 2 if backend.name == "cpu" else np.inf)
             passes = Passes(PassJob(data, parts, placed, backend, folder), rows)
 
-            def evaluate(centred: Array) -> tuple[Array, Array]:
-                loss, gradient = passes(_uncentred(centred, means))
-                return loss, gradient - np.outer(means, gradient[0])
+            @lru_cache(2 * RENEW_AFTER)
+            def totals_at(centred: bytes) -> Totals:
+                return passes(_uncentred(np.frombuffer(centred).reshape(len(means), -1), means))
 
-            found = minimise(evaluate, pursuit.weights[order], factors, penalties, self.tol, MOST_PASSES)
+            def evaluate(centred: Array) -> tuple[Array, Array]:
+                losses, gradient, *_ = totals_at(centred.tobytes())
+                return losses, gradient - np.outer(means, gradient[0])
+
+            found = Minimum(pursuit.weights[order], np.inf, np.inf)
+            for _ in range(MOST_PASSES // RENEW_AFTER):
+                # The sample was fitted, so its rows understate the curvature; a pass brings fresh ones.
+                factors = [
+                    factorise(hessian, penalties)
+                    for hessian in passes.hessians(totals_at(found.weights.tobytes()), means)
+                ]
+                found = minimise(evaluate, found.weights, factors, penalties, self.tol, RENEW_AFTER + 1)
+                if found.gap <= self.tol:
+                    break
         return found._replace(weights=_uncentred(found.weights, means)), passes.count
 
 
@@ -169,17 +175,14 @@ def _place(parts: list[Part], single: bool) -> list[tuple[Frame, Points] | None]
             families.setdefault(part.comparer.embedding, []).append((part.comparer, part.stored))
     frames = {
         embedding: Frame.around(
-            stack([stored for _, stored in members]),
-            [c.forms[0] for c, _ in members],
-            SINGLE_ALLOWANCE * single,
+            stack([stored for _, stored in members]), [c.forms[0] for c, _ in members], SINGLE_ALLOWANCE * single
         )
         for embedding, members in families.items()
     }
-    chosen = [
-        frames[part.comparer.embedding] if isinstance(part.comparer, VectorComparer) else None
-        for part in parts
+    chosen = [frames[part.comparer.embedding] if isinstance(part.comparer, VectorComparer) else None for part in parts]
+    return [
+        None if frame is None else (frame, frame.place(part.stored)) for frame, part in zip(chosen, parts, strict=True)
     ]
-    return [frame and (frame, frame.place(part.stored)) for frame, part in zip(chosen, parts, strict=True)]
 
 
 def _split_sample(data: Training, size: int, random: np.random.Generator) -> tuple[Array, int]:
@@ -187,18 +190,12 @@ def _split_sample(data: Training, size: int, random: np.random.Generator) -> tup
     rows = data.sample(size, random)
     if data.classes is not None and size < len(data):  # a rare class must be seen to get objects
         scarce = np.flatnonzero(np.bincount(data.targets[rows], minlength=len(data.classes)) < 50)
-        extra = [
-            random.permutation(np.flatnonzero((data.targets == k) & (data.weights > 0)))[:50] for k in scarce
-        ]
+        extra = [random.permutation(np.flatnonzero((data.targets == k) & (data.weights > 0)))[:50] for k in scarce]
         rows = np.unique(np.concatenate([rows, *extra]))
-    units = (
-        np.arange(len(rows)) if data.groups is None else np.unique(data.groups[rows], return_inverse=True)[1]
-    )
+    units = np.arange(len(rows)) if data.groups is None else np.unique(data.groups[rows], return_inverse=True)[1]
     if not units.any():
         raise ValueError("holding out whole groups needs at least two groups with some weight")
-    held_out = np.isin(
-        units, random.permutation(units.max() + 1)[: max(1, round(HELD_OUT * (units.max() + 1)))]
-    )
+    held_out = np.isin(units, random.permutation(units.max() + 1)[: max(1, round(HELD_OUT * (units.max() + 1)))])
     return np.append(rows[~held_out], rows[held_out]), int((~held_out).sum())
 
 
@@ -233,7 +230,7 @@ class StreamingRelevanceClassifier(Classifier, StreamingMachine):
         random_state: Any = None,
         *,
         tol: float = 2e-4,
-        memory_mb: float = 1536,
+        memory_mb: float = 2048,
         device: str = "auto",
     ) -> None:
         self.functions = functions
@@ -255,7 +252,7 @@ class StreamingRelevanceRegressor(Regressor, StreamingMachine):
         random_state: Any = None,
         *,
         tol: float = 2e-4,
-        memory_mb: float = 1536,
+        memory_mb: float = 2048,
         device: str = "auto",
     ) -> None:
         self.functions = functions

@@ -60,8 +60,7 @@ class SvmJob:
             inside &= (codes == positive) | (codes == negative)
         members = None if inside.all() else np.flatnonzero(inside)
         return Sides(
-            members,
-            2 * ((codes if members is None else codes[members]) == positive).view(np.int8) - np.int8(1),
+            members, 2 * ((codes if members is None else codes[members]) == positive).view(np.int8) - np.int8(1)
         )
 
     def costs(self, rows: Array) -> Array:
@@ -77,9 +76,7 @@ class SvmJob:
     def points(self, rows: Array) -> Points:
         if self.held is not None:
             return self.held[rows]
-        return Points.join(
-            list(map_threads(lambda piece: self.frame.place(self.vectors(piece)), self.pieces(rows)))
-        )
+        return Points.join(list(map_threads(lambda piece: self.frame.place(self.vectors(piece)), self.pieces(rows))))
 
     def holding_all(self) -> "SvmJob":
         """This job with every row converted once, if they fit in half of the kernel's memory."""
@@ -101,11 +98,7 @@ class SvmJob:
         """A linear kernel needs only one weight vector for each output."""
         comparer = VectorComparer([0], self.embedding, [self.kernel.form])
         if self.kernel.form.kind == Kind.LINEAR:
-            rows, stored, weights = (
-                np.full(len(intercept), -1),
-                _combine(weights, stored),
-                np.eye(len(intercept)),
-            )
+            rows, stored, weights = (np.full(len(intercept), -1), _combine(weights, stored), np.eye(len(intercept)))
         parts = [Part(comparer, stored, rows, weights[None], self.tol)] if len(rows) else []
         return Expansion(parts, intercept, [self.kernel.form.kind.name.lower()])
 
@@ -118,9 +111,7 @@ def _combine(weights: Array, stored: Matrix) -> Matrix:
         (stored.data, columns, stored.indptr), (stored.shape[0], len(used))
     )
     narrow.sort_indices()
-    return sparse.csr_array(
-        (narrow.data, used[narrow.indices], narrow.indptr), (weights.shape[1], stored.shape[1])
-    )
+    return sparse.csr_array((narrow.data, used[narrow.indices], narrow.indptr), (weights.shape[1], stored.shape[1]))
 
 
 def merge(found: Sequence[Sequence[Support]], codes: Array) -> tuple[Array, Array, Array]:
@@ -131,11 +122,7 @@ def merge(found: Sequence[Sequence[Support]], codes: Array) -> tuple[Array, Arra
         for support in members:
             weights[np.searchsorted(rows, support.rows), output] += support.coef / len(members)
     order = np.argsort(codes[rows], kind="stable")
-    return (
-        rows[order],
-        weights[order],
-        np.array([np.mean([s.intercept for s in members]) for members in found]),
-    )
+    return (rows[order], weights[order], np.array([np.mean([s.intercept for s in members]) for members in found]))
 
 
 class KernelClassifier(Classifier):

@@ -13,7 +13,6 @@ from kernsift.solvers.newton import NewtonSolver
 from kernsift.solvers.paths import emptying_factor
 from kernsift.solvers.penalty import Penalty
 
-
 FUNCTIONS, OBJECTS = 1, 2  # axes of the weights
 
 
@@ -61,9 +60,7 @@ class Scale:
     @staticmethod
     def of(features: SecondaryFeatures, losses: Sequence[Loss], grouped: bool) -> "Scale":
         def least(shape: Penalty) -> Array:
-            return np.array(
-                [emptying_factor(features.design, loss, shape, features.backend) for loss in losses]
-            )
+            return np.array([emptying_factor(features.design, loss, shape, features.backend) for loss in losses])
 
         nu_max = least(Penalty(0, 0, 1)) if grouped else np.zeros(len(losses))
         return Scale(least(Penalty(1, 0)), nu_max, float(losses[0].weights.sum()))
@@ -79,11 +76,7 @@ class Track:
 
     @staticmethod
     def start(
-        features: SecondaryFeatures,
-        losses: Sequence[Loss],
-        scale: Scale,
-        function_selectivity: float,
-        tol: float,
+        features: SecondaryFeatures, losses: Sequence[Loss], scale: Scale, function_selectivity: float, tol: float
     ) -> "Track":
         solvers = [NewtonSolver(features.design, loss, features.backend) for loss in losses]
         return Track(features, solvers, scale, function_selectivity, tol)
@@ -95,8 +88,7 @@ class Track:
             solver.empty()
             if max(selectivity, self.function_selectivity) >= 1
             else solver.solve(
-                Penalty(share * selectivity * mu, share * beta, share * self.function_selectivity * nu),
-                self.tol,
+                Penalty(share * selectivity * mu, share * beta, share * self.function_selectivity * nu), self.tol
             )
             for solver, mu, nu in zip(self.solvers, self.scale.mu_max, self.scale.nu_max, strict=True)
         ]

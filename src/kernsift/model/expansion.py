@@ -70,8 +70,7 @@ class Expansion:
     def cost(self) -> float:
         """Roughly the multiplications that one object's scores take."""
         return sum(
-            len(p.numbers) * (p.placed[1].cost if isinstance(p.comparer, VectorComparer) else 1)
-            for p in self.parts
+            len(p.numbers) * (p.placed[1].cost if isinstance(p.comparer, VectorComparer) else 1) for p in self.parts
         )
 
     def terms(self) -> tuple[Array, Array, Array, Array]:

@@ -39,9 +39,7 @@ class Inputs:
             array = np.asarray(X)
         except ValueError:  # items of different lengths
             return Inputs("objects")
-        numeric = array.dtype.kind in "biufc" or (
-            array.ndim == 2 and array.dtype.kind == "O" and hasattr(X, "dtype")
-        )
+        numeric = array.dtype.kind in "biufc" or (array.ndim == 2 and array.dtype.kind == "O" and hasattr(X, "dtype"))
         return Inputs("vectors", array.shape[1:]) if numeric and array.ndim <= 2 else Inputs("objects")
 
     def source(self, X: Any, owner: str = "the model") -> RowSource:
@@ -74,10 +72,7 @@ class Inputs:
         if array.ndim != 1 + max(len(self.shape), 1):
             raise ValueError(f"Expected a row for each object, got shape {array.shape}. Reshape your data")
         if array.shape[1:] != tuple(self.shape):
-            hint = (
-                "; to read a libsvm file at the right width, pass open_libsvm(path) itself"
-                * sparse.issparse(array)
-            )
+            hint = "; to read a libsvm file at the right width, pass open_libsvm(path) itself" * sparse.issparse(array)
             found = np.prod(array.shape[1:])
             raise ValueError(
                 f"X has {found} features, but {owner} is expecting {self.shape[0]} features as input{hint}"
@@ -92,9 +87,7 @@ class Inputs:
         if table.columns.tolist() == list(self.names):
             return table
         loose = {str(name).strip().casefold(): name for name in table.columns}
-        found = [
-            name if name in table.columns else loose.get(str(name).strip().casefold()) for name in self.names
-        ]
+        found = [name if name in table.columns else loose.get(str(name).strip().casefold()) for name in self.names]
         if None in found:
             raise ValueError(
                 f"the table lacks the column {self.names[found.index(None)]!r}, which the model was trained on"

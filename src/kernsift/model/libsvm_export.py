@@ -31,19 +31,13 @@ def write_libsvm_model(path: str | os.PathLike[str], expansion: Expansion, votin
     classes = voting.classes
     if classes is None or (len(classes) > 2 and not voting.pairwise):
         raise ValueError("LIBSVM's format holds classifiers of two classes, or of more by one against one")
-    if (
-        classes.dtype.kind not in "biuf"
-        or (classes % 1).any()
-        or np.abs(classes.astype(float)).max() >= 2**31
-    ):
+    if classes.dtype.kind not in "biuf" or (classes % 1).any() or np.abs(classes.astype(float)).max() >= 2**31:
         raise ValueError("LIBSVM's format needs whole numbers as labels")
     comparer = expansion.parts[0].comparer if len(expansion.parts) == 1 else None
     plain = isinstance(comparer, VectorComparer) and comparer.embedding == Raw() and len(comparer.forms) == 1
     form: Form | None = comparer.forms[0] if plain and isinstance(comparer, VectorComparer) else None
     if form is None or form.kind not in KERNELS:
-        raise ValueError(
-            "LIBSVM's format holds one linear, polynomial or RBF kernel, on features that are not scaled"
-        )
+        raise ValueError("LIBSVM's format holds one linear, polynomial or RBF kernel, on features that are not scaled")
     part, sides = expansion.parts[0], voting.sides()
     if len(classes) == 2:  # there a positive score means the first label
         classes, sides = classes[::-1], [(0, 1)]

@@ -55,9 +55,7 @@ class Model:
             return finish(self.expansion.scores(self.inputs.conform(source.rows(block)), backend))
 
         # A user's function may not be safe on threads, and a device takes one block at a time.
-        serial = backend.name != "cpu" or any(
-            isinstance(p.comparer, CustomComparer) for p in self.expansion.parts
-        )
+        serial = backend.name != "cpu" or any(isinstance(p.comparer, CustomComparer) for p in self.expansion.parts)
         blocks = self._blocks(source, large=backend.name != "cpu")
         results = map(score, blocks) if serial or len(blocks) == 1 else map_threads(score, blocks)
         return progress(results, len(blocks), "predicting")
@@ -66,9 +64,7 @@ class Model:
         parts = self.expansion.parts
         widest = max(
             (
-                p.placed[1].nbytes / len(p.numbers)
-                if isinstance(p.comparer, VectorComparer)
-                else 8 * len(p.numbers)
+                p.placed[1].nbytes / len(p.numbers) if isinstance(p.comparer, VectorComparer) else 8 * len(p.numbers)
                 for p in parts
             ),
             default=0,
@@ -77,9 +73,7 @@ class Model:
         budget = self.memory_mb * MEGABYTE / COPIES
         if not large:
             budget = min(
-                budget / thread_count(),
-                BLOCK_BYTES,
-                row_bytes * max(1792, SHARE_ABOVE / max(self.expansion.cost, 1)),
+                budget / thread_count(), BLOCK_BYTES, row_bytes * max(1792, SHARE_ABOVE / max(self.expansion.cost, 1))
             )
         return source.blocks(budget * max(source.row_bytes, 64) / row_bytes)
 
@@ -89,11 +83,7 @@ class Model:
 
         functions, rows, outputs, weights = self.expansion.terms()
         names = rows if identifiers is None else np.asarray(identifiers, object)[rows]
-        table = {
-            "object": names,
-            "row": rows,
-            "function": np.array(self.expansion.functions, object)[functions],
-        }
+        table = {"object": names, "row": rows, "function": np.array(self.expansion.functions, object)[functions]}
         if (classes := self.voting.classes) is not None:
             sides = [
                 f"{classes[i]}" + (f" against {classes[j]}" if self.voting.pairwise and j else "")
@@ -108,9 +98,7 @@ class Model:
 
     def export_libsvm(self, path: str | os.PathLike[str]) -> None:
         """Write an SVM in LIBSVM's model format."""
-        write_libsvm_model(
-            path, self.expansion, self.voting, 0 if self.inputs.layout.get("zero_based") else 1
-        )
+        write_libsvm_model(path, self.expansion, self.voting, 0 if self.inputs.layout.get("zero_based") else 1)
 
 
 def load_model(path: str | os.PathLike[str], functions: Any = None, device: str = "auto") -> Model:

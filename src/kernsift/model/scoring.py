@@ -20,16 +20,11 @@ def score(
     areas = []
     if decision is not None:
         columns = decision.reshape(len(truth), -1).T
-        areas = [
-            _area(truth == label, column)
-            for label, column in zip(classes[-len(columns) :], columns, strict=True)
-        ]
+        areas = [_area(truth == label, column) for label, column in zip(classes[-len(columns) :], columns, strict=True)]
     known = [area for area in areas if not np.isnan(area)]
     return {
         "accuracy": float(right.mean()),
-        "balanced_accuracy": float(
-            (np.bincount(actual, right, len(labels))[sizes > 0] / sizes[sizes > 0]).mean()
-        ),
+        "balanced_accuracy": float((np.bincount(actual, right, len(labels))[sizes > 0] / sizes[sizes > 0]).mean()),
         "auc": float(np.mean(known)) if known else np.nan,
         "mcc": float((right.sum() * count - sizes @ calls) / spread) if spread else 0.0,
     }
@@ -40,8 +35,5 @@ def _area(positive: Array, scores: Array) -> float:
     negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
     if not len(negatives) or not len(positives):
         return np.nan
-    beaten = (
-        np.searchsorted(negatives, positives, "left").sum()
-        + np.searchsorted(negatives, positives, "right").sum()
-    )
+    beaten = np.searchsorted(negatives, positives, "left").sum() + np.searchsorted(negatives, positives, "right").sum()
     return float(beaten / (2 * len(positives) * len(negatives)))

@@ -45,17 +45,13 @@ def load(path: str | os.PathLike[str], root: type[Root]) -> Root:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 header = json.loads(arrays["header"].tobytes())
                 if (version := header["version"]) <= FORMAT_VERSION:
-                    model = _decode(
-                        header["model"], arrays, {kind.__name__: kind for kind in (*RECORDS, root)}
-                    )
+                    model = _decode(header["model"], arrays, {kind.__name__: kind for kind in (*RECORDS, root)})
                     if not isinstance(model, root):
                         raise TypeError("it holds no model")
                     return model
         except (zipfile.BadZipFile, *_DAMAGE) as error:
             raise DataError(f"{path}: not a kernsift model, or truncated or damaged ({error})") from None
-    raise DataError(
-        f"{path}: model format {version} is newer than this kernsift's {FORMAT_VERSION}; upgrade kernsift"
-    )
+    raise DataError(f"{path}: model format {version} is newer than this kernsift's {FORMAT_VERSION}; upgrade kernsift")
 
 
 _DAMAGE = ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, RuntimeError, MemoryError

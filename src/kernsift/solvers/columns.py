@@ -31,9 +31,7 @@ class Design:
                 centred = X[:, span] - self.means[span]
                 squares[span] = np.einsum("ij,ij->j", centred, centred)
         if not np.isfinite(squares).all():
-            raise ValueError(
-                f"column {np.argmin(np.isfinite(squares))} of X holds NaN, infinity or a huge value"
-            )
+            raise ValueError(f"column {np.argmin(np.isfinite(squares))} of X holds NaN, infinity or a huge value")
         spreads = np.sqrt(squares / len(X))
         self.varying = spreads > 1e-13 * np.abs(self.means)
         self.groups = np.zeros(X.shape[1], np.intp) if groups is None else groups

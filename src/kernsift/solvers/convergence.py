@@ -8,6 +8,4 @@ class ConvergenceWarning(UserWarning):
 
 
 def warn_unconverged(solver: str, gap: float, tol: float) -> None:
-    warnings.warn(
-        f"{solver} stopped with a gap of {gap:.1e}, above tol={tol:g}", ConvergenceWarning, stacklevel=3
-    )
+    warnings.warn(f"{solver} stopped with a gap of {gap:.1e}, above tol={tol:g}", ConvergenceWarning, stacklevel=3)

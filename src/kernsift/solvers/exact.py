@@ -15,8 +15,9 @@ from kernsift.solvers.svm import Kernel, Svm, solve_svm
 DIRECT_BELOW = 5000  # rows that are solved without scanning
 FIRST_POOL = 2048
 RUN = 64  # neighbouring rows are scanned together, which keeps the reads of a file long
-NEAR = 0.25  # rows this close outside the margin stay in the pool
-ROUGH = 0.1  # the tolerance until every row has been seen
+NEAR = 0.07  # rows this close outside the margin stay in the pool
+WATCH = 0.6  # and these get a second look before the first full scan, which then seldom needs repeating
+ROUGH = 0.4  # the tolerance until then
 MOST_SCANS = 200
 
 
@@ -47,19 +48,21 @@ def solve_exact(kernel: Kernel, data: Rows, signs: Array, costs: Array, tol: flo
     pool = np.unique(np.concatenate([order[signs[order] == sign][: seen // 2 + 1] for sign in (-1, 1)]))
     points = data.fetch(pool)
     svm = solve_svm(kernel, points, signs[pool], costs[pool], max(tol, ROUGH))
-    slack = np.full(count, -np.inf)  # a lower bound on each row's margin, minus one
+    # Each row's margin minus one when it was last scanned, and how far it may have moved since.
+    slack, drift = np.full(count, -np.inf), np.zeros(count)
     seen, final = 0, False
     for _ in range(MOST_SCANS):
-        slack[pool] = signs[pool] * (svm.intercept - svm.residuals)
-        due = slack < 0
-        if not final:  # the first sweep doubles the rows seen each time, so that early scans are cheap
+        slack[pool], drift[pool] = signs[pool] * (svm.intercept - svm.residuals), 0
+        swept = seen >= count
+        due = slack < (drift if final else WATCH)
+        if not swept:  # the first sweep doubles the rows seen each time, so that early scans are cheap
             fresh = order[seen : 2 * seen + FIRST_POOL]
             due[:], seen = False, seen + len(fresh)
             due[fresh] = True
         due[pool] = False
         scanned, support = np.flatnonzero(due), svm.coef != 0
         residuals = signs[scanned] - data.scores(scanned, points[support], svm.coef[support])
-        slack[scanned] = signs[scanned] * (svm.intercept - residuals)
+        slack[scanned], drift[scanned] = signs[scanned] * (svm.intercept - residuals), 0
         violation = _violation(svm, signs[pool], costs[pool], signs[scanned], residuals)
         if final and violation <= max(tol, svm.violation):
             return _support(pool, svm._replace(violation=violation))
@@ -76,26 +79,19 @@ def solve_exact(kernel: Kernel, data: Rows, signs: Array, costs: Array, tol: flo
             enters = np.sort(enters[np.argsort(slack[scanned[enters]], kind="stable")[:room]])
         pool = np.append(pool[stays], scanned[enters])
         points = Points.join([points[stays], data.fetch(scanned[enters])])
-        start = (
-            np.append(svm.coef[stays], np.zeros(len(enters))),
-            np.append(svm.residuals[stays], residuals[enters]),
-        )
-        final, before = seen >= count, svm.intercept
+        start = (np.append(svm.coef[stays], np.zeros(len(enters))), np.append(svm.residuals[stays], residuals[enters]))
+        final, before = swept, svm.intercept
         svm = solve_svm(kernel, points, signs[pool], costs[pool], tol if final else max(tol, ROUGH), start)
         # With K(x, x) = 1, no score moves further than the weight vector did, so most rows need no new scan.
         moved = np.sqrt(abs(((svm.coef - start[0]) * (start[1] - svm.residuals)).sum()))
-        slack -= moved + abs(svm.intercept - before) if kernel.form.kind == Kind.RBF else np.inf
+        drift += moved + abs(svm.intercept - before) if kernel.form.kind == Kind.RBF else np.inf
     return _support(pool, svm._replace(violation=violation))
 
 
 def _violation(svm: Svm, signs: Array, costs: Array, other_signs: Array, other_residuals: Array) -> float:
     """LIBSVM's measure, over the pool and other rows whose coefficients are zero."""
-    rising = np.append(
-        svm.residuals[svm.coef < np.maximum(signs * costs, 0)], other_residuals[other_signs > 0]
-    )
-    falling = np.append(
-        svm.residuals[svm.coef > np.minimum(signs * costs, 0)], other_residuals[other_signs < 0]
-    )
+    rising = np.append(svm.residuals[svm.coef < np.maximum(signs * costs, 0)], other_residuals[other_signs > 0])
+    falling = np.append(svm.residuals[svm.coef > np.minimum(signs * costs, 0)], other_residuals[other_signs < 0])
     return float(rising.max() - falling.min())
 
 

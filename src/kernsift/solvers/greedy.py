@@ -19,9 +19,7 @@ def best_additions(hessian: Array, penalties: Array, gradient: Array, held: int,
     overlap = solve_triangular(upper, hessian[held:, :held].T, trans="T", check_finite=False)
     block = np.tril(hessian[held:, held:])
     fresh = block + np.tril(block, -1).T - overlap.T @ overlap + np.diag(2 * penalties[held:])
-    slopes = gradient[held:] - overlap.T @ solve_triangular(
-        upper, gradient[:held], trans="T", check_finite=False
-    )
+    slopes = gradient[held:] - overlap.T @ solve_triangular(upper, gradient[:held], trans="T", check_finite=False)
     curvature, floor = fresh.diagonal().copy(), 1e-12 * block.diagonal() + 2.0001 * penalties[held:]
     chosen: list[int] = []
     basis = np.zeros((count, len(fresh)))

@@ -37,9 +37,7 @@ class Loss:
         return Loss(targets, weights, -infinite, infinite, 0.5)
 
     def __getitem__(self, rows: Array | slice) -> "Loss":
-        return Loss(
-            self.targets[rows], self.weights[rows], self.lower[rows], self.upper[rows], self.curvature
-        )
+        return Loss(self.targets[rows], self.weights[rows], self.lower[rows], self.upper[rows], self.curvature)
 
     @property
     def bounded(self) -> bool:
@@ -56,6 +54,13 @@ class Loss:
 
     def value(self, scores: Array) -> float:
         return float(self.by_row(scores).sum())
+
+    def curvatures(self, scores: Array) -> Array:
+        """A smooth loss's second derivative, with a little just outside the margin too: a step that is blind
+        to those rows overshoots.
+        """
+        outside = self.targets * scores - 1 if self.bounded else np.zeros(scores.shape)
+        return self.weights / self.curvature * np.where(outside > 0, 0.1 * np.maximum(1 - 2 * outside, 0) ** 2, 1.0)
 
     def line_minimum(self, scores: Array, change: Array, slope: Array, curvature: Array) -> Array:
         """For each column, the t that minimises a smooth loss(scores + t change) + slope t + curvature t^2 / 2."""
@@ -91,6 +96,4 @@ class Loss:
         if self.curvature:
             return mean, self.feasible(2 * self.weights * (self.targets - mean))
         # With classes of equal weight every constant in [-1, 1] is as good, and 0 favours neither.
-        return (float(np.sign(mean)) if abs(mean) > 1e-12 else 0.0), self.feasible(
-            self.targets * self.weights
-        )
+        return (float(np.sign(mean)) if abs(mean) > 1e-12 else 0.0), self.feasible(self.targets * self.weights)

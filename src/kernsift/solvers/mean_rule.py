@@ -30,12 +30,7 @@ class Member(NamedTuple):
 
 
 def train_member(
-    kernel: Kernel,
-    problem: Problem,
-    size: int,
-    subsample_size: int | None,
-    tol: float,
-    random: np.random.Generator,
+    kernel: Kernel, problem: Problem, size: int, subsample_size: int | None, tol: float, random: np.random.Generator
 ) -> Member:
     """With no `subsample_size`, the sample is plain. Data that fits one sample is used whole."""
     began = time.perf_counter()

@@ -143,9 +143,7 @@ class NewtonSolver:
         level, stride = penalty.mu + penalty.nu, self.older_penalty - self.last_penalty
         if 0 < self.last_penalty - level < 2 * stride:
             share = (self.last_penalty - level) / stride
-            ahead, multipliers, self.correlations = (
-                a + share * (a - b) for a, b in zip(last, self.older, strict=True)
-            )
+            ahead, multipliers, self.correlations = (a + share * (a - b) for a, b in zip(last, self.older, strict=True))
             self.iterate = Iterate((ahead * (ahead * weights > 0))[held], multipliers, self.iterate.overshoot)
         self.older, self.older_penalty, self.last_penalty = last, self.last_penalty, level
 
@@ -173,7 +171,5 @@ class NewtonSolver:
         keep = wanted[ids] if afresh else np.ones(len(ids), bool)
         wanted[ids] = False
         stay = self.held.change(keep, np.flatnonzero(wanted))
-        self.iterate = self.iterate._replace(
-            weights=np.append(self.iterate.weights[stay], np.zeros(wanted.sum()))
-        )
+        self.iterate = self.iterate._replace(weights=np.append(self.iterate.weights[stay], np.zeros(wanted.sum())))
         return True

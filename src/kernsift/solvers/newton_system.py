@@ -42,9 +42,7 @@ def _move(gram: Array, holes: Array, movers: Array, count: int) -> None:
         source[holes[k]] = movers[k]
     for k in range(len(holes)):
         for j in range(count):
-            gram[max(holes[k], j), min(holes[k], j)] = gram[
-                max(movers[k], source[j]), min(movers[k], source[j])
-            ]
+            gram[max(holes[k], j), min(holes[k], j)] = gram[max(movers[k], source[j]), min(movers[k], source[j])]
 
 
 class NewtonSystem:

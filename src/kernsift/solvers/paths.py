@@ -93,9 +93,7 @@ def leave_one_out(X: Array, residuals: Array, coef: Array, beta: float, weights:
     """
     share = weights / weights.sum()
     active = X[:, coef != 0]
-    vectors, values, _ = np.linalg.svd(
-        (active - share @ active) * np.sqrt(weights)[:, None], full_matrices=False
-    )
+    vectors, values, _ = np.linalg.svd((active - share @ active) * np.sqrt(weights)[:, None], full_matrices=False)
     ranked = values > 1e-13 * values.max(initial=0)
     leverage = vectors[:, ranked] ** 2 @ (1 / (1 + beta / values[ranked] ** 2)) + share
     return float(share @ (residuals / np.maximum(1 - leverage, 1e-12)) ** 2)
@@ -106,9 +104,7 @@ def _checked(X: ArrayLike, y: ArrayLike, weights: ArrayLike, name: str) -> tuple
     matrix, targets, costs = (np.asarray(dense(a), np.float64) for a in (X, y, weights))
     if matrix.ndim != 2 or targets.shape != matrix.shape[:1] or costs.shape not in ((), targets.shape):
         shapes = f"{matrix.shape}, {targets.shape} and {costs.shape}"
-        raise ValueError(
-            f"X must be a matrix, with one y and one {name} (or the same) for each row; got {shapes}"
-        )
+        raise ValueError(f"X must be a matrix, with one y and one {name} (or the same) for each row; got {shapes}")
     costs = np.broadcast_to(costs, targets.shape)
     if not np.isfinite(targets).all():
         raise ValueError("y holds NaN or infinity")
@@ -134,9 +130,7 @@ def _path(
         raise ValueError("mu, beta and nu must be numbers, or lists of one length")
     table = np.column_stack(np.broadcast_arrays(*settings))
     if not (np.isfinite(table).all() and (table >= 0).all() and table.any(axis=1).all()):
-        raise ValueError(
-            "mu, beta and nu must be finite and not negative, and one must be positive at each point"
-        )
+        raise ValueError("mu, beta and nu must be finite and not negative, and one must be positive at each point")
     if not tol > 0:
         raise ValueError(f"tol must be positive, not {tol!r}")
     numbered = None

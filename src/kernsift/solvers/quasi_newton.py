@@ -73,10 +73,7 @@ def minimise(
         # Even a step that fails has measured the curvature along it, so the next direction is better.
         turn = trial_gradient - gradient
         products = dot(move, turn)
-        history = [
-            *history[-MEMORY:],
-            (move, turn, np.divide(1, products, out=0 * products, where=products > 1e-200)),
-        ]
+        history = [*history[-MEMORY:], (move, turn, np.divide(1, products, out=0 * products, where=products > 1e-200))]
         better = trials <= objectives + 1e-4 * lengths * slopes
         weights, gradient = weights + move * better, np.where(better, trial_gradient, gradient)
         parabola = -slopes * lengths / np.maximum(2 * (trials - objectives - slopes * lengths), 1e-300)

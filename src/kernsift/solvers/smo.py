@@ -12,6 +12,7 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.compute.jit import compiled
 
+MOST_RENEWALS = 20
 MOST_ROWS = 1 << 14  # the row number takes this much of a key, which leaves nine bits of the value
 
 
@@ -23,7 +24,7 @@ def _key(value: float, row: int, leading: int) -> np.int32:
 
 
 @compiled(fastmath=True)
-def smo(
+def _steps(
     kernel: Array, residuals: Array, coef: Array, lower: Array, upper: Array, tol: float, most_steps: int
 ) -> int:
     """Improve `coef` in place until no pair's residuals differ by `tol`. Returns the steps taken.
@@ -73,3 +74,69 @@ def smo(
             cannot_fall[t] = 0.0 if coef[t] > lower[t] else np.inf
         moved, level = real(amount), (top + residuals[j]) * real(0.5)
     return most_steps
+
+
+@compiled()
+def optimality(residuals: Array, coef: Array, lower: Array, upper: Array) -> tuple[float, float]:
+    """(the intercept, the violation of the optimality conditions), both as LIBSVM takes them."""
+    top, bottom, total, free = -np.inf, np.inf, 0.0, 0
+    for t in range(len(coef)):
+        rises, falls = coef[t] < upper[t], coef[t] > lower[t]
+        top = max(top, residuals[t] if rises else -np.inf)
+        bottom = min(bottom, residuals[t] if falls else np.inf)
+        total += residuals[t] * (rises & falls)  # a NaN anywhere reaches the result
+        free += rises & falls
+    return total / free if free else (top + bottom) / 2, top - bottom + 0 * total
+
+
+@compiled(fastmath=True)
+def smo(kernel: Array, residuals: Array, coef: Array, lower: Array, upper: Array, tol: float) -> int:
+    """Improve `coef` and `residuals` in place, to a violation below `tol`. Returns the steps taken.
+
+    The steps keep residuals in the kernel's precision, so these are renewed in float64 and checked again.
+    """
+    count, steps = len(coef), 0
+    centred, before = np.empty(count, kernel.dtype), np.empty(count)
+    for _ in range(MOST_RENEWALS):
+        intercept, violation = optimality(residuals, coef, lower, upper)
+        if not violation >= tol:
+            break
+        for t in range(count):
+            centred[t], before[t] = residuals[t] - intercept, coef[t]
+        taken = _steps(kernel, centred, coef, lower, upper, 0.9 * tol, 1000 * count + 100_000)
+        if not taken:  # rounding hides what is left
+            break
+        steps += taken
+        for i in range(count):
+            change, row = coef[i] - before[i], kernel[i]
+            if change != 0:
+                for t in range(count):
+                    residuals[t] -= change * row[t]
+    return steps
+
+
+@compiled()
+def smo_pairs(kernel: Array, edges: Array, costs: Array, tol: float, weights: Array, results: Array) -> None:
+    """Every pair of classes, for rows sorted by class with the classes between `edges`.
+
+    Fills `weights` (rows, pairs), and `results` (pairs, 2) with each pair's intercept and violation.
+    """
+    pair = 0
+    for first in range(len(edges) - 1):
+        for second in range(first + 1, len(edges) - 1):
+            positive = edges[first + 1] - edges[first]
+            count = positive + edges[second + 1] - edges[second]
+            rows, block = np.empty(count, np.uint64), np.empty((count, count), kernel.dtype)
+            residuals, coef, lower, upper = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+            for t in range(count):
+                rows[t] = edges[first] + t if t < positive else edges[second] + t - positive
+                residuals[t], coef[t] = 1.0 if t < positive else -1.0, 0.0
+                lower[t], upper[t] = (min(residuals[t] * costs[rows[t]], 0), max(residuals[t] * costs[rows[t]], 0))
+            for i in range(count):
+                for t in range(count):
+                    block[i, t] = kernel[rows[i], rows[t]]
+            smo(block, residuals, coef, lower, upper, tol)
+            results[pair, 0], results[pair, 1] = optimality(residuals, coef, lower, upper)
+            for t in range(count):
+                weights[rows[t], pair] = coef[t]
+            pair += 1

@@ -35,13 +35,7 @@ class Outcome(NamedTuple):
 
 
 def settle(
-    start: Iterate,
-    held: WorkingSet,
-    loss: Loss,
-    penalty: Penalty,
-    sharpness: float,
-    unit: float,
-    system: NewtonSystem,
+    start: Iterate, held: WorkingSet, loss: Loss, penalty: Penalty, sharpness: float, unit: float, system: NewtonSystem
 ) -> Outcome:
     """Solve the subproblem around `start`, roughly. The pull towards `start` falls as 1 / sharpness.
 
@@ -74,9 +68,7 @@ def settle(
     for steps in range(MOST_STEPS + 1):
         _shrink(correlations, columns, groups, limits, weights, kept)
         _respond(multipliers, rows, gradient, overshoot)
-        error, move, dual_move = _measure(
-            matrix, weights, multipliers, *start[:2], pull, rows[1], scores, gradient
-        )
+        error, move, dual_move = _measure(matrix, weights, multipliers, *start[:2], pull, rows[1], scores, gradient)
         if steps == MOST_STEPS or (steps and error <= SLOPPINESS**2 * (move + dual_move)):
             break
         active = weights.nonzero()[0] if weights[0] else np.append(0, weights.nonzero()[0])
@@ -86,9 +78,7 @@ def settle(
         if not slope < 0:
             break
         _descend(multipliers, correlations, step, times(matrix, step), columns, rows, groups, limits, slope)
-    return Outcome(
-        Iterate(weights, multipliers, overshoot), scores, steps, (dual_move + 1e-100) / (move + 1e-100)
-    )
+    return Outcome(Iterate(weights, multipliers, overshoot), scores, steps, (dual_move + 1e-100) / (move + 1e-100))
 
 
 def _jacobian(weights: Array, stiffness: Array, groups: Array, kept: Array) -> Jacobian:
@@ -130,9 +120,7 @@ def _measure(
 
 
 @compiled(fastmath=True)
-def _shrink(
-    correlations: Array, columns: Array, groups: Array, limits: Array, weights: Array, kept: Array
-) -> None:
+def _shrink(correlations: Array, columns: Array, groups: Array, limits: Array, weights: Array, kept: Array) -> None:
     """Fill `weights`, and `kept` with the share of each group's length that passes its limit."""
     pull, threshold, stiffness = columns[0], columns[1], columns[2]
     for i in range(len(weights)):

@@ -44,10 +44,7 @@ def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
         experiment.methods,
         context.run.seed,
     )
-    splits, about = (
-        [split(dataset, experiment, seed, k) for k in range(experiment.splits)],
-        METHODS[method.method],
-    )
+    splits, about = ([split(dataset, experiment, seed, k) for k in range(experiment.splits)], METHODS[method.method])
     yield None
     if about.regression != dataset.regression:
         raise ValueError(f"this method is for {'regression' if about.regression else 'classification'}")
@@ -63,13 +60,9 @@ def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
         if dataset.format == "matrices":
             raise ValueError("learning curves need objects, not precomputed matrices")
         most = min(len(train) for train, _ in splits)
-        sizes = sorted(
-            size for size in experiment.sizes or [most >> k for k in range(5)] if 4 <= size <= most
-        )
+        sizes = sorted(size for size in experiment.sizes or [most >> k for k in range(5)] if 4 <= size <= most)
         orders = [np.random.default_rng([seed, number]).permutation(len(train)) for number, train, _ in runs]
-        runs = [
-            (k, Subset(train, np.sort(orders[k][:size])), test) for size in sizes for k, train, test in runs
-        ]
+        runs = [(k, Subset(train, np.sort(orders[k][:size])), test) for size in sizes for k, train, test in runs]
 
     def fitted(estimator: Any, train: Subset) -> Any:
         return estimator.fit(train) if ours else estimator.fit(in_memory(train), train.labels)
@@ -81,24 +74,15 @@ def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
         estimator = make_baseline(method.method, seed + number, **settings)
         if isinstance(experiment, Baselines):
             folds = make_folds(
-                experiment.folds,
-                np.asarray(train.labels),
-                train.groups,
-                seed + number,
-                not dataset.regression,
+                experiment.folds, np.asarray(train.labels), train.groups, seed + number, not dataset.regression
             )
             estimator = tuned(method.method, folds, seed + number, method.grid, **settings)
         began = time.perf_counter()
         fitted(estimator, train)
         seconds = time.perf_counter() - began
-        row = {
-            "split": number,
-            "rows": len(train),
-            **assess(estimator, test if ours else in_memory(test, train), test),
-        }
+        row = {"split": number, "rows": len(train), **assess(estimator, test if ours else in_memory(test, train), test)}
         chosen = ", ".join(
-            f"{key.rpartition('__')[2]} {value}"
-            for key, value in getattr(estimator, "best_params_", {}).items()
+            f"{key.rpartition('__')[2]} {value}" for key, value in getattr(estimator, "best_params_", {}).items()
         )
         kept = estimator.model_ if ours else getattr(estimator, "best_estimator_", estimator)
         yield row | {
@@ -118,10 +102,7 @@ def describe_data(context: Context, experiment: Baselines) -> None:
     from kernsift.steps.measure import in_memory
 
     dataset = open_dataset(experiment.data, context.inputs[0], experiment.positive)
-    train, random = (
-        split(dataset, experiment, context.run.seed, 0)[0],
-        np.random.default_rng(context.run.seed),
-    )
+    train, random = (split(dataset, experiment, context.run.seed, 0)[0], np.random.default_rng(context.run.seed))
     shown = Subset(train, np.sort(random.permutation(len(train))[:SHOWN_ROWS]))
     objects = in_memory(shown)
     width = Vectors().fit_transform(objects).shape[1]
@@ -129,9 +110,7 @@ def describe_data(context: Context, experiment: Baselines) -> None:
         (SIMULATED_DIMENSIONS, rows, simulated_probability(rows, SIMULATED_DIMENSIONS, 60, random))
         for rows in range(10, 45, 6)
     ]
-    separability = pd.DataFrame(
-        [(width, len(train), np.nan), *sizes], columns=["dimensions", "rows", "simulated"]
-    )
+    separability = pd.DataFrame([(width, len(train), np.nan), *sizes], columns=["dimensions", "rows", "simulated"])
     separability["probability"] = [
         cover_probability(n, p) for p, n in zip(separability["dimensions"], separability["rows"], strict=True)
     ]
@@ -145,13 +124,9 @@ def describe_data(context: Context, experiment: Baselines) -> None:
             np.asarray(dataset.train.labels)[rows],
             [dataset.texts[k] for k in rows],
         )
-        duplicates = pd.DataFrame(dict(zip(duplicates, columns, strict=True))).sort_values(
-            "group", kind="stable"
-        )
+        duplicates = pd.DataFrame(dict(zip(duplicates, columns, strict=True))).sort_values("group", kind="stable")
     variates = _variates(Vectors("few").fit_transform(objects), np.asarray(shown.labels), dataset.regression)
-    save_job(
-        context.output, {"variates": variates, "separability": separability, "near_duplicates": duplicates}
-    )
+    save_job(context.output, {"variates": variates, "separability": separability, "near_duplicates": duplicates})
 
 
 def _variates(vectors: Any, labels: Any, regression: bool) -> pd.DataFrame:
@@ -184,9 +159,7 @@ def collect_baselines(experiment: Baselines, jobs: Tables, folders: list[Path]) 
     half = t.ppf(0.975, summary["repeats"] - 1) * error
     summary.insert(3, "low", (summary[metric] - half).clip(lower=0))
     summary.insert(4, "high", (summary[metric] + half).clip(upper=None if metric == "mse" else 1))
-    summary = summary.drop(columns=["rows", "test_rows"]).sort_values(
-        metric, ascending=metric == "mse", kind="stable"
-    )
+    summary = summary.drop(columns=["rows", "test_rows"]).sort_values(metric, ascending=metric == "mse", kind="stable")
     summary.insert(0, "rank", summary[metric].rank(method="min", ascending=metric == "mse").astype("Int64"))
     done, duplicates = summary[summary["status"] == "done"], jobs["near_duplicates"]
     headline = f"{len(done)} of {len(summary)} methods finished."
@@ -198,7 +171,9 @@ def collect_baselines(experiment: Baselines, jobs: Tables, folders: list[Path]) 
             if experiment.split_by == "near_duplicates"
             else "which split_by: near_duplicates would keep whole"
         )
-        headline += f" {len(duplicates):,} texts are near-duplicates in {duplicates['group'].nunique():,} groups, {apart}."
+        headline += (
+            f" {len(duplicates):,} texts are near-duplicates in {duplicates['group'].nunique():,} groups, {apart}."
+        )
     return Collected(jobs | {"summary": summary, "scores": scores}, headline)
 
 
@@ -207,17 +182,11 @@ def collect_learning_curve(experiment: LearningCurve, jobs: Tables, folders: lis
     metric = main_metric(scores)
     for name, runs in scores.groupby("method", sort=False):
         means = runs[runs["status"] == "done"].groupby("rows")[[metric, *COSTS]].mean()
-        row = {
-            "method": name,
-            "rows": means.index.max(),
-            metric: means[metric].iloc[-1] if len(means) else np.nan,
-        }
+        row = {"method": name, "rows": means.index.max(), metric: means[metric].iloc[-1] if len(means) else np.nan}
         for cost in COSTS:
             slope = np.polyfit(np.log(means.index), np.log(means[cost]), 1)[0] if len(means) > 1 else np.nan
             row[f"{cost}_exponent"] = slope
         rows.append(row | {"status": runs["status"].iloc[-1]})
     summary = pd.DataFrame(rows)
     growth = ", ".join(f"{row['method']} {row['fit_seconds_exponent']:.2f}" for row in rows)
-    return Collected(
-        {"summary": summary, "scores": scores}, f"Fit time grows as this power of the rows: {growth}."
-    )
+    return Collected({"summary": summary, "scores": scores}, f"Fit time grows as this power of the rows: {growth}.")

@@ -36,9 +36,7 @@ def collect(context: Context, experiment: Any) -> None:
         "experiment": experiment.model_dump(),
         "seed": context.run.seed,
         "data": json.loads(facts.read_text()) if facts.exists() else None,
-        "devices": sorted(
-            {name for table in jobs.values() if "device" in table for name in table["device"].dropna()}
-        ),
+        "devices": sorted({name for table in jobs.values() if "device" in table for name in table["device"].dropna()}),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}},
         "hardware": hardware(),
     }

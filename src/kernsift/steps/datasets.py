@@ -53,11 +53,10 @@ def open_dataset(data: Any, folder: Path, positive: str | None = None) -> Datase
     if isinstance(data, str):
         entry = CATALOGUE[data]
         train, test = (
-            [str(fetch(f) if f in entry.downloads else folder / f)] if f else []
-            for f in (entry.train, entry.test)
+            [str(fetch(f) if f in entry.downloads else folder / f)] if f else [] for f in (entry.train, entry.test)
         )
         task = "regression" if entry.regression else "classification"
-        options = {"train": train, "test": test, "test_rows": entry.test_rows, "task": task}
+        options: dict[str, Any] = {"train": train, "test": test, "test_rows": entry.test_rows, "task": task}
     else:
         options = dict(data)
     path, source = options["train"][0], open_file(options["train"], options)
@@ -65,9 +64,7 @@ def open_dataset(data: Any, folder: Path, positive: str | None = None) -> Datase
     parts: list[tuple[RowSource, Array, Array]] = [(source, np.arange(len(source)), labels)]
     classes = None if regression else np.unique(labels)
     if options["test"]:
-        other = open_file(
-            options["test"], options | {"labels": options.get("test_labels")}, Inputs.describe(source)
-        )
+        other = open_file(options["test"], options | {"labels": options.get("test_labels")}, Inputs.describe(source))
         if other.labels is None:
             raise DataError(f"{options['test'][0]}: the test data has no labels")
         parts.append((other, np.arange(len(other)), like_classes(other.labels, classes)))
@@ -76,10 +73,7 @@ def open_dataset(data: Any, folder: Path, positive: str | None = None) -> Datase
             raise DataError(f"{path}: test_rows is {last:,}, and there are only {len(source):,} rows")
         parts = [(source, rows, labels) for rows in np.split(np.arange(len(source)), [-last])]
     if positive is not None:
-        if (
-            classes is None
-            or (chosen := like_classes(np.array([positive]), classes)[0]) not in classes.tolist()
-        ):
+        if classes is None or (chosen := like_classes(np.array([positive]), classes)[0]) not in classes.tolist():
             raise DataError(f"{path}: positive is {positive!r}, which is not one of its classes")
         names = np.array([f"not {chosen}", str(chosen)])
         parts = [(whole, rows, names[(values == chosen).view(np.int8)]) for whole, rows, values in parts]
@@ -102,18 +96,14 @@ def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple
         units = random.permutation(np.unique(groups))
         if len(units) < 2:
             raise ValueError("a split by groups needs at least two groups")
-        tested = np.isin(
-            groups, units[: np.clip(round(experiment.test_share * len(units)), 1, len(units) - 1)]
-        )
+        tested = np.isin(groups, units[: np.clip(round(experiment.test_share * len(units)), 1, len(units) - 1)])
         rows, held_out = random.permutation(np.flatnonzero(~tested)), np.flatnonzero(tested)
     else:
         rows, held_out = np.split(
             _mixed(dataset, random), [size or len(whole) - max(1, round(experiment.test_share * len(whole)))]
         )
     if size is not None and (size > len(rows) or (held_out is not None and not len(held_out))):
-        raise ValueError(
-            f"train_size is {size:,}, which is too many: the split has {len(rows):,} rows to draw from"
-        )
+        raise ValueError(f"train_size is {size:,}, which is too many: the split has {len(rows):,} rows to draw from")
     if dataset.format == "matrices":
         return _slices(dataset, np.sort(rows[:size]), held_out)
     train = Subset(whole, np.sort(rows[:size]))
@@ -141,7 +131,8 @@ def _slices(dataset: Dataset, rows: Array, held_out: Array | None) -> tuple[Subs
     def cut(source: Subset, numbers: Array) -> Subset:
         if (shape := source.rows(slice(0, 1)).shape)[1] != len(dataset.train.whole):
             raise DataError(
-                f"each row of a matrix needs a column for each of the {len(dataset.train.whole)} training objects, not {shape[1]}"
+                f"each row of a matrix needs a column for each of the "
+                f"{len(dataset.train.whole)} training objects, not {shape[1]}"
             )
         assert source.labels is not None
         stack = source.rows(numbers)[:, dataset.train.numbers[rows]]
@@ -151,6 +142,4 @@ def _slices(dataset: Dataset, rows: Array, held_out: Array | None) -> tuple[Subs
         )
 
     tested = dataset.test or dataset.train
-    return cut(dataset.train, rows), cut(
-        tested, np.arange(len(tested)) if held_out is None else np.sort(held_out)
-    )
+    return cut(dataset.train, rows), cut(tested, np.arange(len(tested)) if held_out is None else np.sort(held_out))

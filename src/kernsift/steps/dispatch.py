@@ -15,20 +15,20 @@ from kernsift.config import KINDS, Config, validate
 
 class Context(NamedTuple):
     inputs: list[Path]
-    output: Path
+    output: Path  # the rule's first
     threads: int
     run: Config  # its top-level settings
     number: int  # of the split or the seed
 
 
-def step(settings: str, output: str, inputs: list[str], threads: int, log: str | None) -> None:
+def step(settings: str, outputs: list[str], inputs: list[str], threads: int, log: str | None) -> None:
     given = json.loads(settings)
     module, function = given.pop("step").split(".")
-    del given["code"]
+    del given["watched"]
     if "experiment" in given:
         given["experiment"] = validate(KINDS[given["experiment"]["kind"]], given["experiment"])
     run = Config.model_construct(**given.pop("run", {}))
-    context = Context(list(map(Path, inputs)), Path(output), threads, run, given.pop("number", 0))
+    context = Context(list(map(Path, inputs)), Path(*outputs[:1]), threads, run, given.pop("number", 0))
     with _logging_to(log):
         getattr(import_module(f"kernsift.steps.{module}"), function)(context, **given)
 

@@ -35,12 +35,7 @@ def fit(
     whole = open_file([data, *options.get("matrix", ())], options)
     labels, regression = training_labels(whole, data, options)
     source = Subset(whole, np.arange(len(whole)), labels)
-    settings = {
-        "max_objects": max_objects,
-        "class_weight": class_weight,
-        "memory_mb": memory_mb,
-        "device": device,
-    }
+    settings = {"max_objects": max_objects, "class_weight": class_weight, "memory_mb": memory_mb, "device": device}
     with cluster(scheduler, os.cpu_count() or 1) if scheduler else nullcontext():
         try:
             estimator = choose_learner(
@@ -50,25 +45,19 @@ def fit(
         except ValueError as error:
             raise error if isinstance(error, DataError) else DataError(f"{data}: {error}") from None
     if isinstance(whole, LibsvmSource) and trained.classes_ is not None:
-        trained.about["spellings"] = [
-            whole.spelling(int(np.argmax(labels == label))) for label in trained.classes_
-        ]
+        trained.about["spellings"] = [whole.spelling(int(np.argmax(labels == label))) for label in trained.classes_]
     trained.save(model)
     print(*_describe(trained, source, model), sep="\n", file=sys.stderr)
 
 
 def _check_target(path: Path) -> None:
     """Before the work, and so that swapped arguments cannot overwrite the data."""
-    if path.is_dir() or not os.access(
-        next(folder for folder in path.absolute().parents if folder.exists()), os.W_OK
-    ):
+    if path.is_dir() or not os.access(next(folder for folder in path.absolute().parents if folder.exists()), os.W_OK):
         raise DataError(f"{path}: a model cannot be written here")
     if path.exists() and path.stat().st_size:
         with open(path, "rb") as file:
             if b"header.npy" not in file.read(64):
-                raise DataError(
-                    f"{path}: this file exists and is not a kernsift model, so it will not be overwritten"
-                )
+                raise DataError(f"{path}: this file exists and is not a kernsift model, so it will not be overwritten")
 
 
 def _describe(model: Model, source: Subset, path: str) -> list[str]:
@@ -80,9 +69,7 @@ def _describe(model: Model, source: Subset, path: str) -> list[str]:
         if (value := model.about.get(key)) is not None
     ]
     embeddings = {
-        type(part.comparer.embedding).__name__
-        for part in model.expansion.parts
-        if hasattr(part.comparer, "embedding")
+        type(part.comparer.embedding).__name__ for part in model.expansion.parts if hasattr(part.comparer, "embedding")
     }
     kept = ", ".join(model.expansion.functions[k] for k in model.expansion.relevant_functions)
     return [

@@ -54,9 +54,7 @@ class Imported:
         try:
             return function(_plain(objects), _plain(stored))
         except Exception as error:
-            raise ValueError(
-                f"the function {self.reference} raised {type(error).__name__}: {error}"
-            ) from error
+            raise ValueError(f"the function {self.reference} raised {type(error).__name__}: {error}") from error
 
 
 def _plain(batch: Objects) -> Objects:
@@ -67,11 +65,7 @@ def _plain(batch: Objects) -> Objects:
         if all(dtype.kind == "f" for dtype in batch.dtypes):
             return batch.to_numpy()
         return as_strings(batch) if batch.shape[1] == 1 else batch
-    return (
-        [item.decode() if isinstance(item, bytes) else item for item in batch]
-        if isinstance(batch, list)
-        else batch
-    )
+    return [item.decode() if isinstance(item, bytes) else item for item in batch] if isinstance(batch, list) else batch
 
 
 def own_function(reference: str) -> compare.Custom:
@@ -110,6 +104,4 @@ def _listed(entry: Any, first: Objects) -> compare.Function:
     if entry.standardise:
         embedding = default_embedding(first) if columns is None else compare.Standardised(columns)  # type: ignore[assignment]
     details = [str(value) for value in (*settings.values(), *(columns or ())) if value != "scale"]
-    return form(
-        **settings, embedding=embedding, name=entry.name or " ".join([entry.form.replace("_", " "), *details])
-    )
+    return form(**settings, embedding=embedding, name=entry.name or " ".join([entry.form.replace("_", " "), *details]))

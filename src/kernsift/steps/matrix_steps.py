@@ -3,6 +3,7 @@
 import timeit
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def time_steps(context: Context, experiment: MatrixSteps) -> None:
     for size in experiment.sizes:
         matrix = np.random.default_rng(0).normal(size=(size, size)).astype(np.float32)
         positive = CPU.product(matrix, matrix) + np.eye(size)
-        steps = {
+        steps: dict[tuple[str, str], Any] = {
             ("naive product, one core", "cpu"): partial(naive_product, matrix, matrix),
             ("OpenCL product, with transfers", opencl.name): partial(opencl.product, matrix, matrix),
             ("BLAS product", "cpu"): partial(CPU.product, matrix, matrix),
@@ -51,17 +52,14 @@ def time_steps(context: Context, experiment: MatrixSteps) -> None:
                     "seconds": min(timeit.repeat(run, number=1, repeat=3)),
                     "device": device,
                 }
-            )  # type: ignore[arg-type]
+            )
     save_job(context.output, {"summary": rows})
 
 
 def collect_matrix_steps(experiment: MatrixSteps, jobs: Tables, folders: list[Path]) -> Collected:
     table = jobs["summary"]
     largest = table[
-        table["size"]
-        == max(size for size in experiment.sizes if size <= max(NAIVE_UP_TO, min(experiment.sizes)))
+        table["size"] == max(size for size in experiment.sizes if size <= max(NAIVE_UP_TO, min(experiment.sizes)))
     ]
-    times = "; ".join(
-        f"{row.method} ({row.device}) {1e3 * row.seconds:.3g} ms" for row in largest.itertuples()
-    )
+    times = "; ".join(f"{row.method} ({row.device}) {1e3 * row.seconds:.3g} ms" for row in largest.itertuples())
     return Collected({"summary": table}, f"At size {largest['size'].iloc[0]:,}: {times}.")

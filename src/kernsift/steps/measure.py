@@ -8,7 +8,6 @@ from scipy import sparse
 
 from kernsift.compute.arrays import with_width
 from kernsift.compute.points import SPARSE_BELOW
-
 from kernsift.data.sources import RowSource
 from kernsift.model.predictor import Model
 from kernsift.model.scoring import score
@@ -46,13 +45,9 @@ def count_objects(estimator: Any) -> float:
     for name in ("support_", "components_", "points_"):
         if hasattr(estimator, name):
             return len(getattr(estimator, name))
-    inner = [step for _, step in getattr(estimator, "steps", ())] + list(
-        getattr(estimator, "estimators_", ())
-    )
+    inner = [step for _, step in getattr(estimator, "steps", ())] + list(getattr(estimator, "estimators_", ()))
     inner += [
-        getattr(estimator, name)
-        for name in ("best_estimator_", "regressor_", "svm_")
-        if hasattr(estimator, name)
+        getattr(estimator, name) for name in ("best_estimator_", "regressor_", "svm_") if hasattr(estimator, name)
     ]
     counts = [count for count in map(count_objects, inner) if not np.isnan(count)]
     return sum(counts) if counts else np.nan

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import sys
+from collections.abc import Sequence
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -74,8 +75,10 @@ def _short(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
 
 
-def _told(step: str, code: tuple[str, ...], **given: Any) -> str:
-    return json.dumps({"step": step, "code": source_hash(*code), **given}, sort_keys=True)
+def _told(step: str, code: tuple[str, ...], files: Sequence[str] = (), **given: Any) -> str:
+    """A user's `files` are watched by size and time: as inputs, braces in their names would be wildcards."""
+    stamps = [[(status := Path(file).stat()).st_size, status.st_mtime_ns] for file in files]
+    return json.dumps({"step": step, "watched": [source_hash(*code), *stamps], **given}, sort_keys=True)
 
 
 class Job(NamedTuple):
@@ -128,10 +131,7 @@ class Plan:
         )
         return Job(
             told,
-            [
-                f"{self.work}/{'timed' if job.timed else 'jobs'}/{name}/{key}"
-                for key, job in self.jobs[name].items()
-            ],
+            [f"{self.work}/{'timed' if job.timed else 'jobs'}/{name}/{key}" for key, job in self.jobs[name].items()],
         )
 
     def draw(self, name: str) -> str:
@@ -146,9 +146,10 @@ class Plan:
         )
         return Job(told, [file for name in self.experiments for file in self.files(name)])
 
-    def gpus(self, job: Job) -> int:
-        """With `device: auto` only the timed jobs are large enough to take a GPU, and they run alone anyway."""
-        return int(self.config.device == "opencl" or "matrix_steps." in job.settings)
+    @property
+    def gpus(self) -> int:
+        """For each training job. With `device: auto` the jobs large enough to take a GPU run alone anyway."""
+        return int(self.config.device == "opencl")
 
     def lock(self) -> None:
         """One run at a time in a results folder. Unlike Snakemake's lock, this one ends with a killed run."""
@@ -171,64 +172,44 @@ class Plan:
             told = _told(
                 f"{module}.{function}",
                 (*TRAINING, f"steps/{module}.py"),
+                _own_modules(part),
                 experiment=part,
                 run=run,
                 number=number,
             )
-            return Job(told, inputs + _own_modules(part), timed)
+            return Job(told, inputs, timed)
 
         match experiment.kind:
             case "sweep":
-                return {
-                    f"split-{k}": job("sweep_split", k, False, splits=1) for k in range(experiment.splits)
-                }
+                return {f"split-{k}": job("sweep_split", k, False, splits=1) for k in range(experiment.splits)}
             case "large_scale":
                 repeats = [(method, k) for method in whole["methods"] for k in range(experiment.seeds)]
                 return {
-                    f"{m['method']}-{_short(m)}-{k}": job("large_method", k, methods=[m], seeds=1)
-                    for m, k in repeats
+                    f"{m['method']}-{_short(m)}-{k}": job("large_method", k, methods=[m], seeds=1) for m, k in repeats
                 }
             case "scaling":
                 grid = [
-                    (w, t, k)
-                    for t in experiment.threads
-                    for w in experiment.workers
-                    for k in range(experiment.seeds)
+                    (w, t, k) for t in experiment.threads for w in experiment.workers for k in range(experiment.seeds)
                 ]
-                return {
-                    f"{w}x{t}-{k}": job("scaling_point", k, workers=[w], threads=[t], seeds=1)
-                    for w, t, k in grid
-                }
+                return {f"{w}x{t}-{k}": job("scaling_point", k, workers=[w], threads=[t], seeds=1) for w, t, k in grid}
             case "matrix_steps":
                 return {"times": job("time_steps")}
-        jobs = {
-            f"{m['method']}-{_short(m)}": job("compare_method", timed=False, methods=[m])
-            for m in whole["methods"]
-        }
+        jobs = {f"{m['method']}-{_short(m)}": job("compare_method", timed=False, methods=[m]) for m in whole["methods"]}
         if experiment.kind == "baselines":
             jobs["data"] = job(
-                "describe_data",
-                timed=False,
-                methods=[{"method": "majority"}],
-                splits=1,
-                time_limit=1,
-                folds=2,
+                "describe_data", timed=False, methods=[{"method": "majority"}], splits=1, time_limit=1, folds=2
             )
         return jobs
 
     def _dataset(self, data: Any) -> str:
         if isinstance(data, str):
-            key, inputs = (
-                data,
-                [f"{self.work}/downloads/{file}.checked" for file in CATALOGUE[data].downloads],
-            )
+            key, inputs = data, [f"{self.work}/downloads/{file}.checked" for file in CATALOGUE[data].downloads]
+            files = []
         else:
             data = data.model_dump()
-            key, inputs = (
-                f"own-{_short(data)}",
-                [*data["train"], *data["test"], *filter(None, (data["labels"], data["test_labels"]))],
-            )
-        self.datasets[key] = Job(_told("prepare.prepare", READING, data=data), inputs)
+            key, inputs = f"own-{_short(data)}", []
+            files = [*data["train"], *data["test"], *filter(None, (data["labels"], data["test_labels"]))]
+        self.datasets[key] = Job(_told("prepare.prepare", READING, files, data=data), inputs)
         return f"{self.work}/data/{key}"
 
 

@@ -34,9 +34,7 @@ def predict(
     kept: list[tuple[Array, Array]] = []
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     try:
-        for labels, decision in loaded.stream(
-            source, lambda block: (voting.labels(block), voting.decision(block))
-        ):
+        for labels, decision in loaded.stream(source, lambda block: (voting.labels(block), voting.decision(block))):
             columns = [labels.tolist() if classes is None else spellings[np.searchsorted(classes, labels)]]  # type: ignore[index]
             if scores and classes is not None:
                 columns += decision.reshape(len(labels), -1).T.round(6).tolist()
@@ -53,9 +51,7 @@ def predict(
         raise error if isinstance(error, DataError) else DataError(f"{data}: {error}") from None
     if source.labels is not None:
         predicted, decision = map(np.concatenate, zip(*kept, strict=True))
-        metrics = score(
-            like_classes(source.labels, classes), predicted, decision if ranked else None, classes
-        )
+        metrics = score(like_classes(source.labels, classes), predicted, decision if ranked else None, classes)
         print(
             ", ".join(f"{name} {value:.4g}" for name, value in metrics.items() if not np.isnan(value)),
             f"on {done:,} rows",

@@ -48,7 +48,10 @@ def devices() -> None:
 
     print("cpu: NumPy, works")
     for device in find_devices():
-        kind = f"{'GPU' if device.gpu else 'not a GPU'}, {device.memory_mb:,} MB, {'with' if device.float64 else 'no'} float64"
+        kind = (
+            f"{'GPU' if device.gpu else 'not a GPU'}, {device.memory_mb:,} MB, "
+            f"{'with' if device.float64 else 'no'} float64"
+        )
         print(f"opencl: {device.name} ({kind}), {f'fails: {device.problem}' if device.problem else 'works'}")
     if not any(device.gpu and not device.problem for device in find_devices()):
         print(f"No working GPU, so device 'auto' uses NumPy. If this machine has one, {ADVICE}")

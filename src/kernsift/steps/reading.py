@@ -29,9 +29,7 @@ def format_of(paths: Sequence[str], options: dict[str, Any]) -> str:
     return "matrices" if len(paths) > 1 or (options.get("labels") and found == "table") else found
 
 
-def open_file(
-    paths: Sequence[str], options: dict[str, Any], like: Any = None, ends: bool = False
-) -> RowSource:
+def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, ends: bool = False) -> RowSource:
     """`options` are those of a config's own data. `like` is the `Inputs` of training, for test or new data."""
     layout = {} if like is None else like.layout
     kind = (
@@ -47,8 +45,8 @@ def open_file(
         case "table":
             from kernsift.data.tables import open_table
 
-            roles = {key: options.get(key) for key in ("label", "group", "identifier", "features")}
-            words = {key: options.get(key, ()) for key in ("categorical", "text")}
+            roles: dict[str, Any] = {key: options.get(key) for key in ("label", "group", "identifier", "features")}
+            words: dict[str, Any] = {key: options.get(key, ()) for key in ("categorical", "text")}
             if like is not None:
                 roles |= {
                     "label": roles["label"] or layout.get("label"),
@@ -71,9 +69,7 @@ def open_file(
         return open_libsvm(paths[0], zero_based=options.get("zero_based")).aligned(layout)
     except DataError as error:
         guessed = like is None and options.get("format", "auto") == "auto" and ", line 1:" in str(error)
-        raise DataError(
-            f"{error}; if it is not a libsvm file, set format" if guessed else str(error)
-        ) from None
+        raise DataError(f"{error}; if it is not a libsvm file, set format" if guessed else str(error)) from None
 
 
 def as_numbers(labels: Array) -> Array | None:
@@ -106,7 +102,8 @@ def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tu
         return source.labels.astype(str if (distinct % 1).any() else np.int64), False
     if len(distinct) > max(30, len(source) / 2):
         raise DataError(
-            f"{path}: {len(distinct):,} of {len(source):,} labels are distinct; set label to the right column, or correct its numbers"
+            f"{path}: {len(distinct):,} of {len(source):,} labels are distinct; "
+            "set label to the right column, or correct its numbers"
         )
     usual: dict[Any, str] = {}
     case = options.get("label_case", "check")
@@ -117,9 +114,7 @@ def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tu
                 f"{path}: the labels {first!r} and {label!r} differ only in case; set label_case to ignore or keep"
             )
     return (
-        source.labels
-        if len(usual) == len(distinct)
-        else like_classes(source.labels, np.array(list(usual.values())))
+        source.labels if len(usual) == len(distinct) else like_classes(source.labels, np.array(list(usual.values())))
     ), False
 
 

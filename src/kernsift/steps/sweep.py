@@ -26,15 +26,7 @@ def sweep_split(context: Context, experiment: Sweep) -> None:
 
     dataset = open_dataset(experiment.data, context.inputs[0], experiment.positive)
     train, test = split(dataset, experiment, context.run.seed, context.number)
-    keys = {
-        "selectivity",
-        "function_selectivity",
-        "beta",
-        "max_objects",
-        "max_functions",
-        "rule",
-        "memory_mb",
-    }
+    keys = {"selectivity", "function_selectivity", "beta", "max_objects", "max_functions", "rule", "memory_mb"}
     estimator = (RelevanceRegressor if dataset.regression else RelevanceClassifier)(
         make_functions(experiment.functions, train),
         cv=experiment.folds,
@@ -47,7 +39,7 @@ def sweep_split(context: Context, experiment: Sweep) -> None:
     scores[0] |= {"selectivity": estimator.selectivity_, "beta": estimator.beta_, "gap": estimator.gap_}
     estimator.save(context.output / "model.npz")
     names = [function.label for function in estimator.functions_]
-    functions = {"function": names, "kept": np.isin(range(len(names)), estimator.relevant_functions_)}
+    functions: dict[str, Any] = {"function": names, "kept": np.isin(range(len(names)), estimator.relevant_functions_)}
     tables = {
         "scores": scores + _trivial(estimator, train, test, dataset.regression),
         "path": _path(estimator, experiment, train, test),
@@ -69,11 +61,7 @@ def _fitted(name: str, estimator: Any, train: Subset, test: Subset) -> dict[str,
     began = time.perf_counter()
     estimator.fit(*data)
     seconds = time.perf_counter() - began
-    return {
-        "method": name,
-        **assess(estimator, test if ours else in_memory(test, train), test),
-        "fit_seconds": seconds,
-    }
+    return {"method": name, **assess(estimator, test if ours else in_memory(test, train), test), "fit_seconds": seconds}
 
 
 def _trivial(ours: Any, train: Subset, test: Subset, regression: bool) -> list[dict[str, Any]]:
@@ -103,13 +91,9 @@ def _path(estimator: Any, experiment: Sweep, train: Subset, test: Subset) -> pd.
         # Every split takes the same steps, so that their points can be averaged.
         steps, lowest = 10.0 ** (-np.arange(45) / 5), estimator.selectivity_
         if hasattr(estimator, "cv_results_"):
-            plain = estimator.cv_results_.query(
-                "beta == beta.min() and objects_allowed == objects_allowed.max()"
-            )
+            plain = estimator.cv_results_.query("beta == beta.min() and objects_allowed == objects_allowed.max()")
             lowest = plain["selectivity"][plain["loss"].idxmin()]
-        sweep = estimator.sweep(
-            train, selectivity=experiment.path or steps[steps > np.clip(lowest, 1e-8, 0.1) / 5]
-        )
+        sweep = estimator.sweep(train, selectivity=experiment.path or steps[steps > np.clip(lowest, 1e-8, 0.1) / 5])
     voting, truth, rows = sweep.model.voting, np.asarray(test.labels), []
     parts = np.array_split(np.random.default_rng(0).permutation(len(truth)), min(PARTS, len(truth)))
     for scores in sweep.scores(test):
@@ -128,11 +112,7 @@ def _fit(estimator: Any, train: Subset, test: Subset) -> pd.DataFrame:
         predicted = estimator.predict(shown)
         margins = decision if decision.ndim == 1 else decision.max(axis=1) - np.sort(decision, axis=1)[:, -2]
         return pd.DataFrame(
-            {
-                "label": np.asarray(shown.labels).astype(str),
-                "right": predicted == shown.labels,
-                "score": margins,
-            }
+            {"label": np.asarray(shown.labels).astype(str), "right": predicted == shown.labels, "score": margins}
         )
     table = pd.DataFrame({"role": "test", "observed": shown.labels, "predicted": estimator.predict(shown)})
     if train.width != 1 or train.layout.get("categorical") or train.layout["format"] == "matrices":
@@ -160,10 +140,11 @@ def collect_sweep(experiment: Sweep, jobs: Tables, folders: list[Path]) -> Colle
     tables = {name: table[["split", *table.columns.drop("split")]] for name, table in tables.items()}
     summary = summarise(tables["scores"], ["method"])
     metric = main_metric(summary)
-    summary.insert(
-        3, f"{metric}_median", tables["scores"].groupby("method", sort=False)[metric].median().to_numpy()
-    )
+    summary.insert(3, f"{metric}_median", tables["scores"].groupby("method", sort=False)[metric].median().to_numpy())
     ours, *others = (row for _, row in summary.iterrows())
     rivals = "; ".join(f"{row['method']}: {describe(row.drop('objects'))}" for row in others)
-    headline = f"The {OURS} reaches {describe(ours)} and {ours['functions']:.2g} functions, over {len(folders)} split(s). For comparison, {rivals}."
+    headline = (
+        f"The {OURS} reaches {describe(ours)} and {ours['functions']:.2g} functions, "
+        f"over {len(folders)} split(s). For comparison, {rivals}."
+    )
     return Collected(tables | {"summary": summary}, headline, folders[0] / "model.npz")

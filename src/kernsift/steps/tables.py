@@ -27,9 +27,7 @@ def save_job(folder: Path, tables: dict[str, Any], facts: Path | None = None) ->
     if facts is not None:
         shutil.copyfile(facts / "facts.json", folder / "facts.json")
     with atomic(folder / "tables.json") as scratch:
-        scratch.write_text(
-            json.dumps({name: pd.DataFrame(table).to_dict("list") for name, table in tables.items()})
-        )
+        scratch.write_text(json.dumps({name: pd.DataFrame(table).to_dict("list") for name, table in tables.items()}))
 
 
 def load_jobs(folders: list[Path]) -> Tables:
@@ -51,9 +49,7 @@ def write_tsv(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_tsv(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(
-        path, sep="\t", dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
-    )
+    table = pd.read_csv(path, sep="\t", dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
     for name in table.columns.intersection(TEXT_COLUMNS):
         table[name] = table[name].fillna("").str.removeprefix("'")
     return table
@@ -72,9 +68,7 @@ def summarise(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         summary.insert(1, f"{metric}_sd", groups[metric].std())
     summary["repeats"] = groups.size()
     if "status" in scores:
-        summary["status"] = groups["status"].agg(
-            lambda states: next((s for s in states if s != "done"), "done")
-        )
+        summary["status"] = groups["status"].agg(lambda states: next((s for s in states if s != "done"), "done"))
         summary.loc[summary["status"] != "done", summary.columns.difference(["status", "repeats"])] = np.nan
     return summary.reset_index()
 

@@ -1,0 +1,122 @@
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+from kernsift import open_table
+from kernsift.data.files import DataError
+from kernsift.data.matrices import open_matrices
+
+CLEAN = "size,colour,label\n1.5,red,007\n-2,blue,yes\n,red,007\n4.25,,yes\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, *arguments, name="data [1].csv", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return open_table(tmp_path / name, *arguments, **options)
+
+    return read
+
+
+def check(source):
+    table, labels = source.read()
+    assert [name.lower() for name in table.columns] == ["size", "colour"]
+    np.testing.assert_array_equal(table.iloc[:, 0], [1.5, -2, np.nan, 4.25])
+    assert table.iloc[:, 1].fillna("?").tolist() == ["red", "blue", "red", "?"]
+    assert labels.tolist() == ["007", "yes", "007", "yes"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "My measurements\n\n" + CLEAN,
+        "My measurements,,\n,,\n" + CLEAN,
+        CLEAN.replace("\n-2", "\n\n,,\n-2") + ",,\n",
+        CLEAN.replace("size,colour,label", " SIZE , Colour ,LABEL"),
+        CLEAN.replace("\n,red", "\nNA, red "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("red", '"red"').rstrip(),
+    ],
+)
+def test_a_file_as_people_save_it(read, text):
+    check(read(text))
+
+
+def test_a_large_table_is_read_from_a_cached_matrix(read, on_disk, monkeypatch):
+    source = read(CLEAN)
+    monkeypatch.setattr("kernsift.data.tables.text_table", None)
+    check(open_table(source.path))
+    assert source.rows(np.array([3, 0]))["size"].tolist() == [4.25, 1.5]
+
+
+def test_parquet(read, tmp_path):
+    duckdb.sql(f"COPY (FROM read_csv('{read(CLEAN, name='a.csv').path}')) TO '{tmp_path}/a.parquet'")
+    check(open_table(tmp_path / "a.parquet"))
+
+
+def test_roles(read):
+    source = read("id,site,x,kind,z\nA,n,1,u,5\nB,s,2,v,6\nC,n,3,u,7\n", "KIND", group="site", categorical=["z"])
+    assert (source.names(np.array([2])), source.groups.tolist(), source.labels.tolist()) == (
+        ["C"],
+        [0, 1, 0],
+        ["u", "v", "u"],
+    )
+    assert source.layout["categorical"] == ["z"] and source.width == 2
+
+
+def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
+    assert read("1,0.5,0.1\n0,0.7,0.2\n1,0.9,0.3\n").labels.tolist() == ["1", "0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CLEAN + "\n12 kg,red,yes\n", {}, "line 7: '12 kg' in the column 'size'"),
+        (CLEAN + '"1,234",red,yes\n', {}, "line 6: '1,234'.*set decimal"),
+        ("a;label\n1,5;x\n1.234;y\n", {}, "line 3: '1.234'"),
+        (CLEAN + "inf,red,yes\n", {}, "line 6: 'inf'"),
+        (CLEAN + "1,red,\n", {}, "line 6: no value in the column 'label'"),
+        (CLEAN, {"label": "lable"}, "did you mean 'label'"),
+        (CLEAN.replace("colour", "size"), {}, "two columns are named"),
+        (CLEAN.replace("red", "rød").encode("latin-1"), {}, "encoding"),
+        (CLEAN * 1 + "1,2,3,4,5\n" + CLEAN[18:], {}, "cells|layout"),
+        (CLEAN + "1,2\n" + CLEAN[18:], {}, "cells|layout"),
+        ("size,label\n", {}, "no rows"),
+        ("", {}, "empty"),
+    ],
+)
+def test_faults_name_their_cause(read, text, options, message):
+    with pytest.raises(DataError, match=message):
+        read(text, **options)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    check(read(CLEAN.replace(",", "\t").replace(".", ","), decimal=","))
+    check(read(CLEAN.encode("utf-16"), encoding="utf-16"))
+
+
+def test_real_tables(real_data):
+    higgs = open_table(real_data / "higgs/higgs_test_5k.csv")
+    np.testing.assert_array_equal(higgs.read()[0], np.loadtxt(higgs.path, delimiter=",")[:, 1:])
+    texts = open_table(real_data / "text/SMSSpamCollection", header=False)
+    assert np.unique(texts.labels, return_counts=True)[1].tolist() == [4827, 747]
+
+
+def test_matrices_in_every_form(tmp_path, random):
+    A, B = random.random((2, 3, 3))
+    np.save(tmp_path / "a.npy", A)
+    np.savez(tmp_path / "both.npz", first=A, second=B)
+    np.savetxt(tmp_path / "plain.csv", B, delimiter=",")
+    pd.DataFrame(B, list("xyz"), list("xyz"))[list("zxy")].to_csv(tmp_path / "named.csv")
+    for names in (["both.npz"], ["a.npy", "plain.csv"], ["a.npy", "named.csv"]):
+        source = open_matrices([tmp_path / name for name in names])
+        np.testing.assert_allclose(source.read()[0], np.dstack([A, B]))
+    assert source.names(np.array([1])) == ["y"]
+    np.save(tmp_path / "code.npy", np.array([{}]))
+    with pytest.raises(DataError, match="not a NumPy file of numbers"):
+        open_matrices([tmp_path / "code.npy"])
