@@ -13,7 +13,7 @@ report: "workflow/report/workflow.rst"
 
 plan = Plan(config)
 workflow.global_resources.setdefault("gpu", 1)  # jobs take turns on one card, unless --resources says more
-os.environ["KERNSIFT_PYTHON"] = sys.executable  # the environment need not be activated
+os.environ.update(KERNSIFT_PYTHON=sys.executable)  # the environment need not be activated
 ENVIRONMENT = str(Path(workflow.basedir) / "envs" / "environment.yaml")
 STEP = (
     '"$KERNSIFT_PYTHON" -P -m kernsift step {params.settings:q} --threads {threads} --log {log:q} '

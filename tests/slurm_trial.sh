@@ -9,7 +9,7 @@ fi
 checkout="$(cd "$(dirname "$0")/.." && pwd)"
 export PATH="${VENV:-$checkout/.venv}/bin:$PATH"
 scratch="$(mktemp -d)"
-trap 'rm -rf "$scratch"' EXIT
+trap '[ $? = 0 ] || tail -n 20 "$scratch"/.snakemake/slurm_logs/*/*/*.log; rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
 cd "$scratch"
 hostname localhost
@@ -20,8 +20,8 @@ mkdir state spool
 mungekey --create --keyfile munge.key
 munged --force --key-file munge.key --socket "$scratch/munge.socket" --pid-file munge.pid \
     --log-file munge.log --seed-file munge.seed
-export SLURM_CONF="$scratch/slurm.conf"
-cat > "$SLURM_CONF" <<CONF
+mount --types tmpfs trial /etc/slurm  # seen only here; the executor drops SLURM_CONF from its jobs
+cat > /etc/slurm/slurm.conf <<CONF
 ClusterName=trial
 SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root

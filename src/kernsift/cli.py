@@ -98,7 +98,7 @@ def main(argv: list[str] | None = None) -> None:
     extra = {}
     if words[:1] == ["run"] and "--" in words:
         words, extra = words[: words.index("--")], {"options": words[words.index("--") + 1 :]}
-    arguments = vars(build_parser().parse_args(words)) | extra
+    arguments: dict[str, Any] = vars(build_parser().parse_args(words)) | extra
     command = arguments.pop("command")
     try:
         getattr(import_module(f"kernsift.{COMMANDS[command]}"), command)(**arguments)

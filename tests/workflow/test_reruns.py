@@ -21,7 +21,8 @@ LABELS = ["<script>x</script>", "=1+$a^$"]
 class Project:
     def __init__(self, folder):
         self.folder = folder
-        shutil.copytree(ROOT / "src", folder / "src")
+        for name in ("src", "workflow"):
+            shutil.copytree(ROOT / name, folder / name)
         self.environment = os.environ | {"PYTHONPATH": str(folder / "src")}
         rows = [(f"@id{k}", k % 7, k % 2 + k % 5 / 10, LABELS[k % 2]) for k in range(60)]
         pd.DataFrame(rows, columns=["id", "a", "b", "label"]).to_csv(folder / DATA, index=False)

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
+
+intrinsic: Any = numba.extending.intrinsic  # its own annotations describe the definition, not the call
 
 
 def compiled(*, fastmath: bool = False, inline: bool = False) -> Callable[[Any], Any]:

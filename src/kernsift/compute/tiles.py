@@ -6,11 +6,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from kernsift.compute.arrays import Array
 from kernsift.compute.forms import Kind
-from kernsift.compute.jit import compiled
+from kernsift.compute.jit import compiled, intrinsic
 
 STRIP_BYTES = 256  # eight AVX2 registers of sums
 

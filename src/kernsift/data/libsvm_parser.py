@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from kernsift.compute.arrays import Array
-from kernsift.compute.jit import compiled
+from kernsift.compute.jit import compiled, intrinsic
 
 PADDING = 16  # line ends that must follow the text, so that looking ahead needs no check
 NO_GROUP = np.iinfo(np.int64).min

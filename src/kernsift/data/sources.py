@@ -146,7 +146,7 @@ class Subset(RowSource):
 
     def fingerprint(self) -> object | None:
         key = self.whole.fingerprint()
-        return key and (key, hashlib.sha256(np.ascontiguousarray(self.numbers)).hexdigest())
+        return key and (key, hashlib.sha256(np.ascontiguousarray(self.numbers).data).hexdigest())
 
     def variance(self) -> float:
         return self.whole.variance() if len(self) == len(self.whole) else super().variance()

@@ -104,7 +104,7 @@ def _objects(X: Any) -> Array:
 
 
 def _numbers(X: Any, values: bool) -> Matrix:
-    array = sparse.csr_array(X) if sparse.issparse(X) and X.ndim == 2 else np.asarray(dense(X))
+    array: Any = sparse.csr_array(X) if sparse.issparse(X) and X.ndim == 2 else np.asarray(dense(X))
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if array.dtype.kind in "SU":

@@ -51,7 +51,7 @@ def _steps(
             # Keeping the residuals centred on the last pair's keeps their leading bits informative.
             residuals[t] -= moved * (rising[t] - falling[t]) + level
             best = max(best, _key(residuals[t] - cannot_rise[t], t, leading))
-        i = best & (trailing - 1)
+        i = int(best & (trailing - 1))
         rising, top, own = kernel[i], residuals[i] - cannot_rise[i], diagonal[i]
         best, widest = np.int32(0), np.int32(0)
         for t in range(count):
@@ -61,7 +61,7 @@ def _steps(
             gain = np.float32(difference * difference / (curvature if curvature > flat else flat))
             best = max(best, np.int32(np.int32(gain.view(np.int32) & leading) | np.int32(t)))
             widest = max(widest, np.float32(difference).view(np.int32))
-        j = best & (trailing - 1)
+        j = int(best & (trailing - 1))
         if np.int32(widest).view(np.float32) < tol or not top - residuals[j] - cannot_fall[j] > zero:
             return step
         room_to_rise, room_to_fall = upper[i] - coef[i], coef[j] - lower[j]
