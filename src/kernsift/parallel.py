@@ -18,6 +18,7 @@ from kernsift.compute.threads import as_task, in_task, map_threads
 Result = TypeVar("Result")
 
 LOOPBACK = "127.0.0.1"
+BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 THREADS_ABOVE = 2e8
 
 
@@ -104,6 +105,7 @@ def cluster(
         with threadpool_limits(workers * threads):
             yield
         return
+    import dask
     from distributed import Client, LocalCluster
 
     # Dask's defaults serve dashboards on every interface.
@@ -111,6 +113,10 @@ def cluster(
     with ExitStack() as stack:
         target: Any = scheduler
         if scheduler == "local":
+            # Dask's usual MALLOC_TRIM_THRESHOLD_ makes every temporary array fault its pages in anew.
+            stack.enter_context(
+                dask.config.set({"distributed.nanny.pre-spawn-environ": dict.fromkeys(BLAS_THREADS, 1)})
+            )
             target = stack.enter_context(
                 LocalCluster(
                     n_workers=workers,
@@ -127,7 +133,7 @@ def cluster(
         elif scheduler == "slurm":
             from dask_jobqueue import SLURMCluster
 
-            options = {"cores": threads, "processes": 1, "memory": "4GB", **(job_options or {})}
+            options = {"cores": threads, "processes": 1, "memory": "4GB", "nanny": False, **(job_options or {})}
             listen = {} if "interface" in options else {"host": LOOPBACK}
             options["scheduler_options"] = private | listen | options.get("scheduler_options", {})
             options["worker_extra_args"] = [

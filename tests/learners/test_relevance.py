@@ -170,3 +170,21 @@ def test_strands_of_other_chains(real_data):
         windows[train].astype(str).tolist(), y[train]
     )
     assert roc_auc_score(y[test], model.decision_function(windows[test])) > 0.76
+
+
+@pytest.mark.parametrize(
+    "wrap", [list, np.array, lambda ids: np.array(ids)[:, None], lambda ids: [(k, 0) for k in ids]]
+)
+def test_own_functions_get_the_objects_unconverted(rings, wrap):
+    X, y = rings(60, width=2)
+
+    def look_up(rows, stored):
+        first, second = (np.reshape(ids, (len(ids), -1))[:, 0] for ids in (rows, stored))
+        return cdist(X[first], X[second])
+
+    ids = list(range(60))
+    model, wanted = (
+        RelevanceClassifier([look_up], 0.1).fit(wrap(ids), y),
+        RelevanceClassifier([Distance()], 0.1).fit(X, y),
+    )
+    assert np.array_equal(model.predict(wrap(ids[:9])), wanted.predict(X[:9]))

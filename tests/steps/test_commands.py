@@ -77,12 +77,12 @@ def test_two_matrices(rings, command):
 
 
 def test_an_own_function_is_passed_again(rings, command, svm_file):
-    Path("my_measures.py").write_text("def city(a, b):\n    return abs(a[:, None, :2] - b[:, :2]).sum(axis=2)\n")
+    Path("own_measures.py").write_text("def city(a, b):\n    return abs(a[:, None, :2] - b[:, :2]).sum(axis=2)\n")
     path = svm_file(*rings(100))
-    assert command("fit", path, "model", "--function", "my_measures:city")[0] is None
-    assert "'my_measures:city'" in command("predict", "model", path)[0]
-    assert "accuracy 0.9" in command("predict", "model", path, "--function", "my_measures:city")[2]
-    assert "cannot be imported" in command("fit", path, "model", "--function", "my_measures:town")[0]
+    assert command("fit", path, "model", "--function", "own_measures:city")[0] is None
+    assert "'own_measures:city'" in command("predict", "model", path)[0]
+    assert "accuracy 0.9" in command("predict", "model", path, "--function", "own_measures:city")[2]
+    assert "cannot be imported" in command("fit", path, "model", "--function", "own_measures:town")[0]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,6 @@ experiments:
     data: bennett5
     train_size: 75
     splits: 20
-    max_objects: 11
     functions:
       - {form: squared_distance}
       - {form: rbf, gamma: 0.01}

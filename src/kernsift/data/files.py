@@ -7,6 +7,7 @@ import lzma
 import os
 import secrets
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from typing import Any
 import platformdirs
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+ABANDONED_AFTER = 7 * 86400  # seconds, for scratch files in the cache
 
 
 class DataError(ValueError):
@@ -63,6 +65,10 @@ def cached(folder: str, origin: Path, suffix: str) -> Path:
     for entry in cache_folder(folder).glob(f"{owner}-*"):
         if not entry.name.startswith(current):
             with suppress(OSError):
+                entry.unlink()
+    for entry in cache_folder(folder).glob(".partial-*"):  # left by a killed process
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > ABANDONED_AFTER:
                 entry.unlink()
     return cache_folder(folder) / f"{current}{suffix}"
 

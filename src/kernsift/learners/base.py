@@ -12,7 +12,7 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from kernsift.compare.functions import Custom, Function
+from kernsift.compare.functions import Custom, Function, as_functions
 from kernsift.compute.arrays import Array
 from kernsift.data.sources import Objects, RowSource
 from kernsift.model.expansion import Expansion
@@ -83,7 +83,9 @@ class Learner(BaseEstimator):
         return replace(self.model_, device=self.device)
 
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, precomputed: bool = False) -> Training:
-        inputs = Inputs.describe(X, precomputed)
+        functions = getattr(self, "functions", None)
+        own = not precomputed and functions is not None and all(isinstance(f, Custom) for f in as_functions(functions))
+        inputs = Inputs.describe(X, precomputed, opaque=own)
         if inputs.kind == "vectors" and not isinstance(X, RowSource):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X")
         source = inputs.source(X, type(self).__name__)

@@ -18,7 +18,7 @@ from kernsift.compare.comparers import VectorComparer
 from kernsift.compute.arrays import Array, dense, spans
 from kernsift.compute.backend import Backend, Term
 from kernsift.compute.points import SPARSE_BELOW, Frame, Points
-from kernsift.data.files import atomic, cache_folder
+from kernsift.data.files import ABANDONED_AFTER, atomic, cache_folder
 from kernsift.data.sources import Objects
 from kernsift.learners.base import Training
 from kernsift.model.expansion import Part
@@ -28,7 +28,6 @@ from kernsift.solvers.losses import Loss
 
 UNREADABLE = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
 HESSIAN_ROWS = 16  # for each term
-ABANDONED_AFTER = 7 * 86400  # seconds
 
 
 def smooth_loss(data: Training, rows: Array | slice) -> Loss:

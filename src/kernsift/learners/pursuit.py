@@ -151,6 +151,18 @@ class Pursuit:
             self.shares = self.shares * (np.arange(len(self.shares)) != used[np.argmin(excess)])
             self._remove(inverse, self.functions == used[np.argmin(excess)])
 
+    def widen(self, most: int) -> None:
+        """Put the most used functions on every object, up to `most` terms. Only passes can fit these."""
+        objects, uses = self.objects[1:], np.bincount(self.functions[1:], minlength=1)
+        for function in np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]:
+            lacking = np.setdiff1d(objects, self.objects[self.functions == function])
+            if len(self) + len(lacking) <= most and len(lacking):
+                means = self.entries[function].columns(lacking, slice(CHUNK)).mean(axis=1)
+                self.functions = np.append(self.functions, np.full(len(lacking), function))
+                self.objects, self.means = np.append(self.objects, lacking), np.append(self.means, means)
+                self.weights = np.pad(self.weights, ((0, len(lacking)), (0, 0)))
+        self.columns, self.last_hessians = self.columns[:0].copy(), []
+
     def snapshot(self) -> "Pursuit":
         """Every step replaces arrays and changes none, so a shallow copy stays as it is."""
         return copy.copy(self)

@@ -223,9 +223,9 @@ class RelevanceMachine(Learner):
         cv = self.selectivity == "cv"
         search = Search(folds, self._grid if cv else np.array([self.selectivity]))
         betas = [b * unit for b in self._betas] if self.beta == "cv" or (cv and self.beta == "auto") else [start.beta]
-        prune = [OBJECTS] * cv + [FUNCTIONS] * (
-            self.function_selectivity == "cv" or (cv and self.function_selectivity == "auto")
-        )
+        # A user who gives a budget for objects has said what is small enough, so accuracy decides within it.
+        prune = [OBJECTS] * (cv and self.max_objects is None)
+        prune += [FUNCTIONS] * (self.function_selectivity == "cv" or (cv and self.function_selectivity == "auto"))
         best = search.run(start._replace(beta=betas[0]), betas[1:], prune, budgets)
         sparsest = search.sparsest_near(best, budgets)
         chosen = sparsest if self.rule == "one_se" else best

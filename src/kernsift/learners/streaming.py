@@ -26,6 +26,7 @@ from kernsift.solvers.convergence import warn_unconverged
 from kernsift.solvers.quasi_newton import Minimum, factorise, minimise
 
 SAMPLE_ROWS = 60  # for each object in the budget
+WIDENING, ROWS_A_TERM = 4, 200  # limits on the terms, where an object may have several functions
 HELD_OUT = 0.2
 PILOT_ROWS, PILOT_OBJECTS = 15_000, 128
 SINGLE_ABOVE = 2e6  # entries of the sample's matrix
@@ -82,6 +83,10 @@ class StreamingMachine(Learner):
                 None if whole else pursuit.last_hessians or None,
                 20,
             )
+            if not whole and len({id(pursuit.entries[k].prepared) for k in pursuit.functions[1:]}) > 1:
+                # Functions on different embeddings tell different things, and many rows can afford them all.
+                affordable = np.sqrt(self.memory_mb * MEGABYTE / (32 + 24 * pursuit.weights.shape[1]))
+                pursuit.widen(int(min(WIDENING * len(pursuit), usable / ROWS_A_TERM, affordable)))
             order = np.argsort(pursuit.functions, kind="stable")
             parts = _parts(pursuit, rows, data)
             self.n_passes_ = 0

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from kernsift.compute.arrays import Array, Matrix, dense
+from kernsift.compute.arrays import Array, Matrix, dense, with_width
 from kernsift.data.sources import ArraySource, Objects, RowSource
 
 
@@ -19,10 +19,11 @@ class Inputs:
     layout: dict[str, Any] = field(default_factory=dict)  # of the training file
 
     @staticmethod
-    def describe(X: Any, precomputed: bool = False) -> "Inputs":
+    def describe(X: Any, precomputed: bool = False, opaque: bool = False) -> "Inputs":
+        """`opaque` says that only the user's own functions will see the objects, so they are not converted."""
         if isinstance(X, RowSource):
             row = X.rows(slice(0, 1))
-            first = Inputs.describe(row, precomputed or row.ndim == 3)
+            first = Inputs.describe(row, precomputed or (row.ndim == 3 and not opaque), opaque)
             return Inputs(first.kind, first.shape, first.names, X.layout)
         if precomputed:
             shape = np.shape(X)
@@ -35,6 +36,8 @@ class Inputs:
             return Inputs("table", (X.shape[1],), X.columns.tolist())
         if sparse.issparse(X):
             return Inputs("vectors", X.shape[1:])
+        if opaque and not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"):
+            return Inputs("objects")
         try:
             array = np.asarray(X)
         except ValueError:  # items of different lengths
@@ -51,7 +54,7 @@ class Inputs:
     def conform(self, rows: Objects) -> Objects:
         """Rows of a source. Sparse ones may have any width, since a libsvm file does not state its own."""
         if self.kind == "vectors" and sparse.issparse(rows):
-            return rows
+            return with_width(rows, max(rows.shape[1], self.shape[0]))
         if self.kind == "table" and sparse.issparse(rows):
             raise ValueError("this model was trained on a table with named columns, not on a libsvm file")
         return self._checked(rows, "the model", values=False)
@@ -98,7 +101,7 @@ class Inputs:
 def _objects(X: Any) -> Array:
     if isinstance(X, str | bytes) or not hasattr(X, "__len__") or hasattr(X, "columns") or sparse.issparse(X):
         raise ValueError("X must be a list of objects, as in training")
-    if isinstance(X, np.ndarray) and X.ndim == 1:
+    if isinstance(X, np.ndarray):
         return X
     return np.fromiter(X, object, len(X))
 
