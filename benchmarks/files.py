@@ -97,10 +97,10 @@ def efficiency():
         with cluster("local", workers):
             MeanRuleSVC(10, gamma=0.03, n_estimators=4).fit(source)
             began = time.perf_counter()
-            MeanRuleSVC(10, gamma=0.03, n_estimators=160).fit(source)
+            MeanRuleSVC(10, gamma=0.03, n_estimators=200).fit(source)
             seconds[workers] = time.perf_counter() - began
     row(
-        "(160; 5,000) on Dask processes",
+        "(200; 5,000) on Dask processes",
         one_worker=seconds[1],
         two_workers=seconds[2],
         efficiency=seconds[1] / seconds[2] / 2,

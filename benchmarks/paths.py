@@ -14,7 +14,7 @@ from kernsift.compute.threads import thread_count
 from kernsift.solvers import hinge_path, squares_path
 
 THESIS_MU = np.array([0, 0.3, 0.5, 0.6, 0.8, 0.9999, 0.99999])
-PEER_SECONDS = 60
+PEER_SECONDS = 40
 ADELIE = """
 import sys, time, adelie, numpy as np
 with np.load(sys.argv[1]) as d: X, y, mu = np.asfortranarray(d["X"]), d["y"], d["mu"]

@@ -35,6 +35,11 @@ def _current() -> list[tuple[Any, int]]:
     return [(library, library.num_threads) for library in _libraries("scipy.linalg" in sys.modules)]
 
 
+def _set(library: Any, count: int) -> None:
+    # From 3.8, threadpoolctl ignores every thread but the first that set a limit. Here any may be first or last.
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
+
+
 def in_task() -> bool:
     return getattr(_local, "in_task", False)
 
@@ -55,7 +60,7 @@ def one_blas_thread() -> Iterator[None]:
         if not _holders:
             _saved = _current()
             for library, _ in _saved:
-                library.set_num_threads(1)
+                _set(library, 1)
         _holders += 1
     try:
         yield
@@ -64,7 +69,7 @@ def one_blas_thread() -> Iterator[None]:
             _holders -= 1
             if not _holders:
                 for library, count in _saved:
-                    library.set_num_threads(count)
+                    _set(library, count)
 
 
 def as_task(function: Callable[..., Result], *arguments: Any) -> Result:
