@@ -1,14 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from kernsift.compute.threads import as_task, map_threads, thread_count
 
 
 def blas_threads():
-    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    return {library["num_threads"] for library in threadpool_info() if library["prefix"] == "libscipy_openblas"}
 
 
+@pytest.mark.skipif(not blas_threads(), reason="NumPy does not use its wheel's OpenBLAS")
 def test_a_task_on_any_thread_holds_the_blas_at_one_and_gives_it_back():
     with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
         assert pool.submit(as_task, blas_threads).result() == {1}

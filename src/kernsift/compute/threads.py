@@ -49,7 +49,8 @@ def thread_count() -> int:
     if in_task():
         return 1
     with _lock:
-        return min((count for _, count in (_saved if _holders else _current())), default=1)
+        # Other packages may bring a BLAS that was built for one thread.
+        return max((count for _, count in (_saved if _holders else _current())), default=1)
 
 
 @contextmanager
