@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut
 
 from kernsift import RelevanceClassifier, RelevanceRegressor, open_chains
 from kernsift.compare import RBF, Distance, EditDistance, Linear, protein_functions
-from kernsift.learners import relevance
+from kernsift.learners import relevance_machine
 
 
 def test_the_model_is_the_optimum_on_standardised_comparisons(rings):
@@ -95,9 +95,11 @@ def test_a_precomputed_stack_equals_the_same_asymmetric_functions(rings):
 @pytest.mark.parametrize("cv", [3, GroupKFold(3), LeaveOneGroupOut()])
 def test_a_held_out_group_is_neither_row_nor_column(rings, monkeypatch, cv):
     X, y = rings(60)
-    groups, seen, features = np.arange(60) % 3, [], relevance.SecondaryFeatures
+    groups, seen, features = np.arange(60) % 3, [], relevance_machine.SecondaryFeatures
     monkeypatch.setattr(
-        relevance, "SecondaryFeatures", lambda f, objects, *rest: seen.append(objects) or features(f, objects, *rest)
+        relevance_machine,
+        "SecondaryFeatures",
+        lambda f, objects, *rest: seen.append(objects) or features(f, objects, *rest),
     )
     RelevanceRegressor([RBF()], cv=cv).fit(X, y, groups=groups)
     assert sorted(objects.tolist() for objects in seen[1:]) == sorted(X[groups != k].tolist() for k in range(3))

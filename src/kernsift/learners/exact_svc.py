@@ -86,12 +86,6 @@ class ExactSVC(KernelClassifier):
         )
         return self
 
-    @property
-    def coef_(self) -> Array:
-        if self.kernel != "linear":
-            raise AttributeError("coef_ is only available with a linear kernel")
-        return dense(self._model().expansion.parts[0].stored)
-
 
 def _solve(job: SvmJob, pairs: list[tuple[int, int | None]]) -> tuple[Array, Array, Array, float]:
     """(support rows by class, weights, intercepts, the worst violation)"""

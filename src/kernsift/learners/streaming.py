@@ -48,45 +48,19 @@ class StreamingMachine(Learner):
         backend = choose_backend(self.device, 1e3 * len(data) * min(self.max_objects, len(data)))
         usable = int(np.count_nonzero(data.weights))
         rows, fitted = _split_sample(data, self._sample_size(data, usable), random)
-        objects, whole = data.objects(rows), len(rows) == usable
-
-        def search(
-            functions: list[Function], chosen: Array | slice, budget: int, final: bool, **effort: int
-        ) -> Pursuit:
-            positions = np.arange(len(rows))[chosen]
-            single = data.classes is not None and len(positions) * budget > SINGLE_ABOVE
-            entries = make_entries(functions, take(objects, chosen), single, backend)
-            start = Pursuit(
-                entries,
-                smooth_loss(data, rows[positions]),
-                int((positions < fitted).sum()),
-                np.float32 if single else np.float64,
-                random,
-            )
-            return pursue(start, budget, final, **effort)
-
+        whole = len(rows) == usable
         # Greedy choices magnify rounding, so they must not depend on how the BLAS splits its work.
         with one_blas_thread():
-            if self.functions is None:
-                few = np.unique(np.linspace(0, len(rows) - 1, PILOT_ROWS).astype(int))
-                budget = min(self.max_objects, PILOT_OBJECTS)
-                functions = choose_functions(
-                    take(objects, few), lambda family: search(family, few, budget, True, exchanges=0)
-                )
-            else:
-                functions = as_functions(self.functions)
-            pursuit = search(functions, slice(None), self.max_objects, whole)
+            functions, pursuit = self._choose_terms(data, rows, fitted, whole, backend, random)
             pursuit.fitted = len(rows)
-            exact = whole and pursuit.dtype is np.float64
-            found = pursuit.refit(
-                min(self.tol, 1e-9) if exact else self.tol if whole else 1e-3,
-                None if whole else pursuit.last_hessians or None,
-                20,
-            )
-            if not whole and len({id(pursuit.entries[k].prepared) for k in pursuit.functions[1:]}) > 1:
-                # Functions on different embeddings tell different things, and many rows can afford them all.
-                affordable = np.sqrt(self.memory_mb * MEGABYTE / (32 + 24 * pursuit.weights.shape[1]))
-                pursuit.widen(int(min(WIDENING * len(pursuit), usable / ROWS_A_TERM, affordable)))
+            if whole:
+                found = pursuit.refit(min(self.tol, 1e-9) if pursuit.dtype is np.float64 else self.tol, rounds=20)
+            else:
+                pursuit.refit(hessians=pursuit.last_hessians or None, rounds=20)
+                if len({id(pursuit.entries[k].prepared) for k in pursuit.functions[1:]}) > 1:
+                    # Functions on different embeddings tell different things, and many rows can afford them all.
+                    affordable = np.sqrt(self.memory_mb * MEGABYTE / (32 + 24 * pursuit.weights.shape[1]))
+                    pursuit.widen(int(min(WIDENING * len(pursuit), usable / ROWS_A_TERM, affordable)))
             order = np.argsort(pursuit.functions, kind="stable")
             parts = _parts(pursuit, rows, data)
             self.n_passes_ = 0
@@ -102,6 +76,28 @@ class StreamingMachine(Learner):
         expansion = Expansion(parts, weights[0], [function.label for function in functions])
         self._finish_relevance(data, expansion, functions, beta=self.beta_, passes=self.n_passes_, device=backend.name)
         return self
+
+    def _choose_terms(
+        self, data: Training, rows: Array, fitted: int, whole: bool, backend: Backend, random: np.random.Generator
+    ) -> tuple[list[Function], Pursuit]:
+        objects = data.objects(rows)
+
+        def start(functions: list[Function], chosen: Array | slice, budget: int) -> Pursuit:
+            positions = np.arange(len(rows))[chosen]
+            single = data.classes is not None and len(positions) * budget > SINGLE_ABOVE
+            entries = make_entries(functions, take(objects, chosen), single, backend)
+            loss, dtype = smooth_loss(data, rows[positions]), np.float32 if single else np.float64
+            return Pursuit(entries, loss, int((positions < fitted).sum()), dtype, random)
+
+        def pilot(functions: list[Function]) -> Pursuit:
+            budget = min(self.max_objects, PILOT_OBJECTS)
+            return pursue(start(functions, few, budget), budget, final=True, exchanges=0)
+
+        few = np.unique(np.linspace(0, len(rows) - 1, PILOT_ROWS).astype(int))
+        functions = (
+            choose_functions(take(objects, few), pilot) if self.functions is None else as_functions(self.functions)
+        )
+        return functions, pursue(start(functions, slice(None), self.max_objects), self.max_objects, final=whole)
 
     def _sample_size(self, data: Training, usable: int) -> int:
         terms = 1.25 * min(self.max_objects, usable)

@@ -135,6 +135,13 @@ class KernelClassifier(Classifier):
     embedding: Embedding | None
     memory_mb: float
 
+    @property
+    def coef_(self) -> Array:
+        """With a linear kernel, the weight vector of each output."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available with a linear kernel")
+        return dense(self._model().expansion.parts[0].stored)
+
     def export_libsvm(self, path: str | os.PathLike[str]) -> None:
         """Write the model in LIBSVM's format."""
         self._model().export_libsvm(path)

@@ -1,11 +1,15 @@
 """The working set: the few columns of X that a solver holds, centred and scaled."""
 
 import copy
+from functools import partial, reduce
 
 import numpy as np
 from scipy.linalg.blas import dgemv
 
 from kernsift.compute.arrays import Array, spans
+from kernsift.compute.threads import map_threads
+
+PIECE, THREADS_ABOVE = 1 << 17, 4e6  # entries
 
 
 def times(matrix: Array, vector: Array) -> Array:
@@ -20,16 +24,19 @@ class Design:
 
     def __init__(self, X: Array, groups: Array | None = None) -> None:
         self.X = X
-        self.means = X.mean(axis=0)
-        squares = np.zeros(X.shape[1])
+        self.means = times(X.T, np.ones(len(X))) / len(X) if X.size else np.zeros(0)
+
+        def square_sums(rows: slice, columns: slice) -> Array:
+            centred = X[rows, columns] - self.means[columns]
+            return np.einsum("ij,ij->j", centred, centred)
+
+        # Pieces follow the layout in memory, and fit the cache.
+        step, everything = 1 + PIECE // max(X.shape[X.flags.c_contiguous], 1), slice(None)
+        most = None if X.size > THREADS_ABOVE else 1
         if X.flags.c_contiguous:
-            for span in spans(len(X), max(1, (1 << 16) // max(X.shape[1], 1))):
-                centred = X[span] - self.means
-                squares += np.einsum("ij,ij->j", centred, centred)
+            squares = reduce(np.add, map_threads(lambda rows: square_sums(rows, everything), spans(len(X), step), most))
         else:
-            for span in spans(X.shape[1], max(1, (1 << 16) // len(X))):
-                centred = X[:, span] - self.means[span]
-                squares[span] = np.einsum("ij,ij->j", centred, centred)
+            squares = np.concatenate(list(map_threads(partial(square_sums, everything), spans(X.shape[1], step), most)))
         if not np.isfinite(squares).all():
             raise ValueError(f"column {np.argmin(np.isfinite(squares))} of X holds NaN, infinity or a huge value")
         spreads = np.sqrt(squares / len(X))
