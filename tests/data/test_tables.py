@@ -60,7 +60,7 @@ def test_parquet(read, tmp_path):
 
 
 def test_roles(read):
-    source = read("id,site,x,kind,z\nA,n,1,u,5\nB,s,2,v,6\nC,n,3,u,7\n", "KIND", group="site", categorical=["z"])
+    source = read("site,id,x,kind,z\nn,A,1,u,5\ns,B,2,v,6\nn,C,3,u,7\n", "KIND", group="site", categorical=["z"])
     assert (source.names(np.array([2])), source.groups.tolist(), source.labels.tolist()) == (
         ["C"],
         [0, 1, 0],
@@ -70,7 +70,7 @@ def test_roles(read):
 
 
 def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
-    assert read("1,0.5,0.1\n0,0.7,0.2\n1,0.9,0.3\n").labels.tolist() == ["1", "0", "1"]
+    assert read("1,0.5,0.1,\n0,0.7,0.2,\n1,0.9,0.3,\n").labels.tolist() == ["1", "0", "1"]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,8 @@ def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
         (CLEAN.replace("red", "rød").encode("latin-1"), {}, "encoding"),
         (CLEAN * 1 + "1,2,3,4,5\n" + CLEAN[18:], {}, "cells|layout"),
         (CLEAN + "1,2\n" + CLEAN[18:], {}, "cells|layout"),
+        ("1,x,3,0\n4,5,6,1\n7,8,9,0\n", {}, "line 1: 'x'"),
+        (CLEAN.replace("\n", "\r\n", 2), {}, "line ends"),
         ("size,label\n", {}, "no rows"),
         ("", {}, "empty"),
     ],

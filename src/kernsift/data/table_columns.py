@@ -146,13 +146,14 @@ def _find(table: TextTable, name: str, role: str) -> int:
 def _assign(table: TextTable, roles: Roles, filled: Sequence[int]) -> tuple[list[int], list[int | None]]:
     """The features' positions, and the label's, the group's and the identifier's."""
     folded = [name.casefold() for name in table.names]
-    present = [k for k, name in enumerate(folded) if name or filled[k]]
+    present = [k for k, name in enumerate(folded) if (name and table.named) or filled[k]]
     group, identifier = (
         None if name is None else _find(table, name, role)
         for role, name in (("group", roles.group), ("identifier", roles.identifier))
     )
-    if identifier is None and folded[present[0]] in ("", "id") and roles.features is None and group != present[0]:
-        identifier = present[0]
+    if identifier is None and roles.features is None and roles.label != "id":
+        likely = [k for k in present if k != group and (folded[k] == "id" or (k == present[0] and not folded[k]))]
+        identifier = likely[0] if likely else None
     present = [k for k in present if k not in (group, identifier)]
     label: int | None = None
     if roles.unlabelled:
@@ -171,6 +172,6 @@ def _assign(table: TextTable, roles: Roles, filled: Sequence[int]) -> tuple[list
     if not wanted:
         raise DataError(
             f"{table.path}: found only one column, {table.names[0]!r}; "
-            "check that rows have equally many cells, or set delimiter"
+            "check that all lines, even those of only spaces, have equally many cells, or set delimiter"
         )
     return [_find(table, name, "feature") for name in wanted], [label, group, identifier]

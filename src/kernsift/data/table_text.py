@@ -68,14 +68,14 @@ class TextTable:
         numeric = [[bool(cell and NUMBER.fullmatch(cell)) for cell in row] for row in top[first : first + 2]]
         named = self.dialect.header
         if named is None:
-            words_over_numbers = any(
-                cell and below > above for cell, above, below in zip(top[first], numeric[0], numeric[-1], strict=True)
-            )
-            named = (
-                words_over_numbers
-                or not any(numeric[0])
-                or any(str(cell).casefold() in expected for cell in top[first])
-            )
+            # One bad cell in a first row of numbers must not turn that row into a header.
+            heads = [
+                not above
+                for cell, above, below in zip(top[first], numeric[0], numeric[-1], strict=True)
+                if cell and below
+            ]
+            known = any(str(cell).casefold() in expected for cell in top[first])
+            named = 2 * sum(heads) > len(heads) or not any(numeric[0]) or known
         self.leading = first + 1 if named else 0
         return list(top[first]) if named else [None] * len(top[0])
 
@@ -115,12 +115,12 @@ def text_table(path: Path, dialect: Dialect, expected: set[str]) -> Iterator[Tex
         message = str(error)
         line = re.search(r"on Line: (\d+)", message)
         place = f"{path}, line {line[1]}" if line else str(path)
-        if "unicode" in message.lower() or "encod" in message.split("Possible")[0].lower():
+        if "unicode" in message.lower() or "byte order mark" in message.lower():
             cause = f"not {dialect.encoding} text; save it as UTF-8, or set encoding to latin-1 or utf-16"
         elif counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
             cause = f"{counts[2]} cells, where other rows have {counts[1]}"
         elif "sniffing" in message:
-            cause = "its rows have no common layout; check its quotes, or set delimiter, quote, skip or encoding"
+            cause = "its rows have no common layout; check quotes and line ends, or set delimiter, quote or encoding"
         else:
             cause = message.splitlines()[0]
         raise DataError(f"{place}: {cause}") from None

@@ -82,7 +82,7 @@ def open_table(
 
     With no `label`, it is the column called label, target, class, y or outcome, or else the last one; without
     a header, the first or last, whichever has fewer distinct values. `unlabelled` lets it be absent. With no
-    `identifier`, a first column called id or with no name is one. `features` defaults to all the others.
+    `identifier`, a column called id, or a first one with no name, is one. `features` defaults to all the others.
     `dialect` may set `delimiter`, `quote`, `decimal`, `skip`, `header` and `encoding`.
     """
     file, roles = (Path(path), Roles(label, group, identifier, list(categorical), list(text), features, unlabelled))
