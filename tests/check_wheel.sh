@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Build the wheel and use it as a stranger would, outside the checkout. Its dependencies come from .venv.
 set -euo pipefail
-python="$(pwd)/.venv/bin/python"
+checkout="$(pwd)"
+python="$checkout/.venv/bin/python"
 scratch="$(mktemp -d)"
 trap 'rm -rf "$scratch"' EXIT
 
@@ -20,4 +21,6 @@ kernsift="$scratch/site/bin/kernsift"
 test -s results/report.html
 "$kernsift" predict results/breast_cancer/model.npz results/.work/data/breast_cancer/train.csv > predictions.txt
 grep --quiet malignant predictions.txt
+# A spreadsheet export, a libsvm file, FASTA, two matrices and an own function.
+"$python" -m pytest --quiet -p no:cacheprovider "$checkout/tests/steps/test_commands.py"
 echo "The wheel works."

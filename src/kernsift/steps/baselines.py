@@ -105,7 +105,7 @@ def describe_data(context: Context, experiment: Baselines) -> None:
     train, random = (split(dataset, experiment, context.run.seed, 0)[0], np.random.default_rng(context.run.seed))
     shown = Subset(train, np.sort(random.permutation(len(train))[:SHOWN_ROWS]))
     objects = in_memory(shown)
-    width = Vectors().fit_transform(objects).shape[1]
+    width = Vectors().fit(in_memory(train)).transform(objects).shape[1]
     sizes = [
         (SIMULATED_DIMENSIONS, rows, simulated_probability(rows, SIMULATED_DIMENSIONS, 60, random))
         for rows in range(10, 45, 6)
