@@ -13,9 +13,9 @@ from kernsift.compute.devices import choose_backend
 from kernsift.data.sources import take
 from kernsift.learners.base import POSITIVE, Learner, Training
 from kernsift.learners.folds import make_folds
-from kernsift.learners.search import Fold, Search, Setting, Trial
+from kernsift.learners.search import Search, Setting, Trial, follow
 from kernsift.learners.secondary import SecondaryFeatures
-from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Fit, Scale, Track, fewer
+from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Fit, Fold, Scale, Track, fewer
 from kernsift.model.predictor import Model
 from kernsift.model.voting import Voting
 from kernsift.solvers.convergence import warn_unconverged
@@ -68,14 +68,11 @@ class RelevanceMachine(Learner):
             self.__dict__.pop(stale, None)
         budgets = {axis: most for axis, most in ((FUNCTIONS, self.max_functions), (OBJECTS, self.max_objects)) if most}
         setting = Setting(1.0 if isinstance(self.selectivity, str) else self.selectivity, beta)
+        promised = np.inf
         if searching:
-            setting = self._search(data, functions, track, folds, setting, unit, budgets).setting
-        selectivity, beta, cuts = setting
-        first = cuts[0] if cuts else setting
-        for higher in self._grid[self._grid > first.selectivity][1::2] if first.selectivity else ():
-            track.solve(higher, first.beta)  # a few steps down beat one cold start
-        for cut in cuts:
-            track = track.narrowed(cut)
+            trial = self._search(data, functions, track, folds, setting, unit, budgets)
+            setting, promised = trial.setting, trial.loss
+        track, (selectivity, beta, *_) = follow(track, setting, self._grid, promised, budgets)
         fit = track.solve(selectivity, beta)
         for axis, most in (*budgets.items(), *budgets.items()):  # a cut in objects can revive a function
             while fit.count(axis) > most:

@@ -13,24 +13,20 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.compute.threads import map_threads
-from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Track, fewer
-from kernsift.solvers.losses import Loss
+from kernsift.learners.screening import losses_alone
+from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Fold, Track, fewer
 
 THREADS_ABOVE = 2e6  # entries of a fold's matrix; smaller folds are mostly Python, which threads only slow
-
-
-class Fold(NamedTuple):
-    track: Track
-    columns: Array  # the held-out rows' secondary features
-    losses: Sequence[Loss]
 
 
 class Setting(NamedTuple):
     selectivity: float
     beta: float
     cuts: tuple[Cut, ...] = ()
+    alone: int | None = None  # the one function allowed from the start
 
     def allowed(self, axis: int, everything: int) -> int:
+        everything = 1 if axis == FUNCTIONS and self.alone is not None else everything
         return min([everything, *(cut.most for cut in self.cuts if cut.axis == axis)])
 
 
@@ -64,12 +60,21 @@ class Search:
     def run(self, start: Setting, betas: Sequence[float], prune: Sequence[int], budgets: dict[int, int]) -> Trial:
         """The best trial within the budgets. Along the axes in `prune`, whatever is kept must earn its place."""
         best = self._tune(start, patience=4)
+        regression = not self.folds[0].losses[0].bounded
+        screened = regression and FUNCTIONS in prune and best.kept.shape[1] > 1
+        if screened and (alone := losses_alone(self.folds)).min() < 0.97 * best.loss:
+            together, function = self.folds, int(alone.argmin())
+            self.folds = [fold._replace(track=fold.track.alone(function)) for fold in together]
+            single = self._tune(start._replace(alone=function), patience=8)
+            best, self.folds = (single, self.folds) if single.loss < best.loss else (best, together)
         for axis in (FUNCTIONS, OBJECTS):
             if axis in prune or axis in budgets:
-                best = self._narrow(best, axis, axis in prune, budgets.get(axis))
+                best = self._tune(self._narrow(best, axis, axis in prune, budgets.get(axis)).setting)
         current = best
         for beta in betas:
-            current = self._tune(current.setting._replace(beta=beta))
+            before, current = current, self._try(current.setting._replace(beta=beta))
+            if abs(current.loss - before.loss) > 0.003 * before.loss:
+                current = self._tune(current.setting, rise=False)
             if current.behind(best) < -0.5:
                 best = current
             elif current.behind(best) > 2:
@@ -91,8 +96,8 @@ class Search:
 
     def _narrow(self, current: Trial, axis: int, prune: bool, budget: int | None) -> Trial:
         best, chosen, folds = current, None if budget else current, self.folds
-        # A hinge is noisy row by row, so a standard error of it is more accuracy than a few objects are worth.
-        tolerated = 0.5 if axis == OBJECTS and folds[0].losses[0].bounded else 1.0
+        # In standard errors. A hinge is noisy row by row, so one of its errors is much accuracy to give up.
+        tolerated = 1.0 if axis == FUNCTIONS else 0.5 if folds[0].losses[0].bounded else 0.8
         while chosen is None or prune:
             used = current.kept.sum(axis=1).max() if axis == FUNCTIONS else round(current.objects.mean())
             unused = axis == FUNCTIONS and used < current.setting.allowed(axis, current.kept.shape[1])
@@ -103,7 +108,9 @@ class Search:
                 break
             cut = Cut(axis, int(most), *current.setting[:2])
             self.folds = [fold._replace(track=fold.track.narrowed(cut)) for fold in self.folds]
-            current = self._tune(current.setting._replace(cuts=(*current.setting.cuts, cut)))
+            current = self._try(current.setting._replace(cuts=(*current.setting.cuts, cut)))
+            if axis == OBJECTS or current.behind(best) > tolerated:
+                current = self._tune(current.setting, rise=False)
             if budget and most > budget:
                 continue
             if chosen is None or current.loss < best.loss:
@@ -116,10 +123,11 @@ class Search:
         self.folds = folds
         return chosen
 
-    def _tune(self, start: Setting, patience: int = 1) -> Trial:
+    def _tune(self, start: Setting, patience: int = 1, rise: bool = True) -> Trial:
         """Walk down the grid of selectivities while the loss falls, and up if that found nothing."""
         first = best = self._try(start)
-        for direction in (self.grid[self.grid < start.selectivity], self.grid[self.grid > start.selectivity][::-1]):
+        lower, higher = self.grid[self.grid < start.selectivity], self.grid[self.grid > start.selectivity][::-1]
+        for direction in (lower, higher) if rise else (lower,):
             misses = 0.0
             for selectivity in direction if best is first else ():
                 trial = self._try(start._replace(selectivity=float(selectivity)))
@@ -127,7 +135,7 @@ class Search:
                 grown = patience == 1 or trial.objects.mean() >= min(8, len(trial.errors) / 8)
                 misses = 0 if trial.loss < 0.998 * best.loss else misses + (1 if grown else 0.34)
                 best = trial if trial.loss < 0.998 * best.loss else best
-                if misses >= patience or (misses >= 2 and trial.behind(best) > 3):
+                if misses >= patience or (misses >= 2 and trial.behind(best) > 2):
                     break
         return best
 
@@ -144,5 +152,33 @@ class Search:
         most = None if self.folds[0].track.features.design.X.size > THREADS_ABOVE else 1
         errors, weights, objects, kept = zip(*map_threads(validate, self.folds, most), strict=True)
         scaled = np.concatenate(errors) / np.concatenate(weights).mean()
+        # One row far from the rest would otherwise decide every choice, so it counts as all the others at most.
+        worst = scaled.argmax()
+        if 0 < (others := np.delete(scaled, worst).sum()) < scaled[worst] and len(scaled) >= 20:
+            scaled[worst] = others * (1 + 0.1 * np.log(scaled[worst] / others))
         self.trials.append(Trial(setting, scaled, np.array(objects), np.array(kept)))
         return self.trials[-1]
+
+
+def follow(
+    track: Track, setting: Setting, grid: Array, promised: float, budgets: dict[int, int]
+) -> tuple[Track, Setting]:
+    """Make a setting's cuts on all the rows. Returns the narrowed track, and the setting that it ends with.
+
+    These rows rank the objects afresh, and may cut one that the folds kept. So if the loss on them is above
+    the one `promised` by held-out rows, the fewest cuts that mend it are undone.
+    """
+    tracks = [track if setting.alone is None else track.alone(setting.alone)]
+    first = setting.cuts[0] if setting.cuts else setting
+    for higher in grid[grid > first.selectivity][1::2] if first.selectivity else ():
+        tracks[0].solve(higher, first.beta)  # a few steps down beat one cold start
+    for cut in setting.cuts:
+        tracks.append(tracks[-1].narrowed(cut))
+    undone = setting
+    for narrowed in reversed(tracks):
+        if narrowed.loss(undone.selectivity, undone.beta) <= 1.1 * promised:
+            return narrowed, undone
+        if not undone.cuts or (last := undone.cuts[-1]).axis in budgets:
+            break
+        undone = Setting(last.selectivity, last.beta, undone.cuts[:-1], setting.alone)
+    return tracks[-1], setting

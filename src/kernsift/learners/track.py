@@ -95,6 +95,12 @@ class Track:
         coef, intercept, _, gaps = zip(*solutions, strict=True)
         return Fit(np.reshape(coef, (-1, *self.features.shape)), np.array(intercept), max(gaps))
 
+    def loss(self, selectivity: float, beta: float) -> float:
+        """On the training rows, for each unit of their weight."""
+        scores = self.solve(selectivity, beta).scores(self.features.design.X.T)
+        total = sum(solver.loss.value(row) for solver, row in zip(self.solvers, scores, strict=True))
+        return total / self.solvers[0].loss.weights.sum()
+
     def narrowed(self, cut: Cut) -> "Track":
         """A track on only the functions or objects that the cut keeps."""
         design, shape = self.solvers[0].design, self.features.shape
@@ -103,5 +109,18 @@ class Track:
         nearness = np.max([np.abs(solver.correlations) for solver in self.solvers], axis=0) * design.varying
         kept = np.zeros(len(mass), bool)
         kept[np.lexsort((-nearness.reshape(shape).max(axis=OBJECTS - cut.axis), -mass))[: cut.most]] = True
-        design = design.only(np.broadcast_to(np.expand_dims(kept, OBJECTS - cut.axis), shape).ravel())
+        return self.only(cut.axis, kept)
+
+    def only(self, axis: int, kept: Array) -> "Track":
+        mask = np.broadcast_to(np.expand_dims(kept, OBJECTS - axis), self.features.shape).ravel()
+        design = self.solvers[0].design.only(mask)
         return replace(self, solvers=[solver.on(design) for solver in self.solvers])
+
+    def alone(self, function: int) -> "Track":
+        return self.only(FUNCTIONS, np.arange(self.features.shape[0]) == function)
+
+
+class Fold(NamedTuple):
+    track: Track
+    columns: Array  # the held-out rows' secondary features
+    losses: Sequence[Loss]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg.blas import dgemv
 
 from kernsift.compute.arrays import Array, spans
+from kernsift.compute.jit import compiled
 from kernsift.compute.threads import map_threads
 
 PIECE, THREADS_ABOVE = 1 << 17, 4e6  # entries
@@ -17,6 +18,15 @@ def times(matrix: Array, vector: Array) -> Array:
     if matrix.flags.f_contiguous:
         return dgemv(1.0, matrix, vector)
     return dgemv(1.0, matrix.T, vector, trans=True)
+
+
+@compiled(fastmath=True)
+def _some_products(rows: Array, wanted: Array, vector: Array, out: Array) -> None:
+    for i in range(len(rows)):
+        row, total = rows[i], 0.0
+        for j in range(len(vector) * wanted[i]):
+            total += row[j] * vector[j]
+        out[i] = total
 
 
 class Design:
@@ -57,7 +67,11 @@ class Design:
     def correlations(self, multipliers: Array) -> Array:
         if not self.X.size:
             return np.zeros(0)
-        return (times(self.X.T, multipliers) - self.means * multipliers.sum()) * self.varying
+        if self.X.flags.f_contiguous and np.count_nonzero(self.varying) < 0.7 * len(self.varying):
+            _some_products(self.X.T, self.varying, multipliers, products := np.zeros(len(self.varying)))
+        else:
+            products = times(self.X.T, multipliers)
+        return (products - self.means * multipliers.sum()) * self.varying
 
 
 class WorkingSet:
@@ -65,8 +79,13 @@ class WorkingSet:
 
     def __init__(self, design: Design) -> None:
         self.design = design
-        self.ids = np.zeros(0, np.intp)
+        self._hold(np.zeros(0, np.intp))
         self._buffer = np.ones((1, len(design.X)))
+
+    def _hold(self, ids: Array) -> None:
+        self.ids, self.scales = ids, self.design.scales[ids]
+        # These two are for every row, so 0 stands for the intercept.
+        self.names, self.groups = np.concatenate([[0], ids + 1]), np.concatenate([[0], self.design.groups[ids] + 1])
 
     def __len__(self) -> int:
         return len(self.ids) + 1
@@ -82,7 +101,7 @@ class WorkingSet:
         holes, movers = np.flatnonzero(~keep[:count]), count + np.flatnonzero(keep[count:])
         order[holes] = movers
         self._buffer[holes + 1] = self._buffer[movers + 1]
-        self.ids = np.concatenate([self.ids[order], entering])
+        self._hold(np.concatenate([self.ids[order], entering]))
         if len(self) > len(self._buffer):
             larger = np.empty((min(2 * len(self), len(self.design.means) + 1), self._buffer.shape[1]))
             larger[: count + 1] = self._buffer[: count + 1]

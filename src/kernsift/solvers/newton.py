@@ -15,9 +15,10 @@ from kernsift.compute.arrays import Array
 from kernsift.compute.backend import Backend
 from kernsift.solvers.columns import Design, WorkingSet, times
 from kernsift.solvers.losses import Loss
+from kernsift.solvers.newton_steps import MOST_STEPS
 from kernsift.solvers.newton_system import NewtonSystem
 from kernsift.solvers.penalty import Penalty, group_norms
-from kernsift.solvers.subproblem import MOST_STEPS, Iterate, settle
+from kernsift.solvers.subproblem import Iterate, settle
 
 MOST_ROUNDS = 400
 PATIENCE = 40  # rounds at the highest sharpness without progress, after which rounding is taken to rule
@@ -30,7 +31,7 @@ class Schedule(NamedTuple):
     ceiling: float  # where the Newton systems near the limit of float64
 
 
-BOUNDED, UNBOUNDED = Schedule(4.0, 2.0, 1e6), Schedule(1e3, 4.0, 1e13)
+BOUNDED, UNBOUNDED = Schedule(10.0, 2.0, 1e6), Schedule(3e2, 4.0, 1e13)
 
 
 class Solution(NamedTuple):
@@ -74,7 +75,7 @@ class NewtonSolver:
         self._select(penalty, afresh=True)
         sharpness, growth, ceiling = BOUNDED if loss.bounded else UNBOUNDED
         best, objective, unpriced = (self.held.ids, self.iterate.weights), np.inf, 0.0
-        least_gap, idle, unit = np.inf, 0, 1.0
+        least_gap, idle, unit, allowed = np.inf, 0, 1.0, np.count_nonzero(design.varying)
         for number in range(1, MOST_ROUNDS + 1):
             try:
                 self.iterate, scores, steps, lean = settle(
@@ -85,7 +86,7 @@ class NewtonSolver:
                 sharpness = ceiling = sharpness / 4
                 continue
             ids, weights = self.held.ids, self.iterate.weights
-            scales, groups = design.scales[ids], design.groups[ids]
+            scales, groups = self.held.scales, design.groups[ids]
             value = loss.value(scores) + penalty.value(weights[1:] / scales, groups)
             if value < objective:
                 best, objective = (ids, weights), value
@@ -97,8 +98,9 @@ class NewtonSolver:
             giving_up = idle == PATIENCE or number == MOST_ROUNDS
             # Pricing every column costs a pass over X, so it waits until the steps have cost as much.
             active = np.count_nonzero(weights)
-            unpriced += steps * (len(ids) + active * (3 + active / 100) + 3e5 / len(scores))
-            if held_gap <= tol or unpriced > 2 * len(design.means) or giving_up:
+            unpriced += steps * (len(ids) + active * (3 + active / 100)) + 3e5 / len(scores)
+            due = len(ids) < allowed and unpriced > 2 * allowed + 1e6 / len(scores)
+            if held_gap <= tol or due or giving_up:
                 self.correlations, unpriced = design.correlations(feasible), 0.0
                 bound = max(bound, self._dual(penalty, feasible, self.correlations, design.groups))
                 if bound >= (1 - tol) * min(objective, self.empty_objective) or giving_up:
@@ -136,7 +138,7 @@ class NewtonSolver:
         """Continue the line through the last two solutions: with squares, the path is piecewise linear."""
         if self.loss.bounded:
             return
-        held = np.append(0, self.held.ids + 1)
+        held = self.held.names
         weights = np.zeros(len(self.design.means) + 1)
         weights[held] = self.iterate.weights
         last = weights, self.iterate.multipliers, self.correlations

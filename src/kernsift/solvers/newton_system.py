@@ -15,7 +15,7 @@ from kernsift.compute.backend import Backend
 from kernsift.compute.jit import compiled
 from kernsift.solvers.columns import times
 
-UPDATE_ABOVE = 3e6  # multiplications in a Gram matrix; a smaller one is cheaper to compute than to update
+REMEMBER_BELOW = 1000  # held columns
 
 
 class Jacobian(NamedTuple):
@@ -53,6 +53,15 @@ class NewtonSystem:
         self.grams = np.zeros((1 + bounded, 0, 0))  # over all rows, and over the free ones
         self.free = np.zeros(len(weights), bool)
         self.outer: tuple[Array, Array, Array] | None = None  # names, diagonal of J, X_A J X_A'
+        self.known = self.names, np.zeros((0, 0))
+
+    def products(self, names: Array, diagonal: bool) -> Array:
+        """Where the compiled loop remembers these columns' products; empty if it cannot take the steps."""
+        if not diagonal or len(names) > REMEMBER_BELOW:
+            return np.zeros((0, 0))
+        if names is not self.known[0]:
+            self.known = names, np.full((len(names), len(names)), np.nan)
+        return self.known[1]
 
     def solve(
         self,
@@ -71,15 +80,9 @@ class NewtonSystem:
             matrix.flat[:: len(matrix) + 1] += 1 / spread
             return _solve_positive(matrix, gradient)
         # Woodbury's identity turns it into a system as small as the active set.
-        if len(active) ** 2 * len(free) < UPDATE_ABOVE:
-            order: Array | slice = slice(None)
-            columns = rows[active]
-            matrix = self.backend.gram(columns, spread)
-        else:
-            order = self._update(rows, names, active, free)
-            columns = self.columns[: len(active)]
-            matrix = np.empty((len(active), len(active)))
-            _blend(matrix, self.grams[0], levels[1], self.grams[-1], levels[0] - levels[1])
+        order = self._update(rows, names, active, free)
+        columns, matrix = self.columns[: len(active)], np.empty((len(active), len(active)))
+        _blend(matrix, self.grams[0], levels[1], self.grams[-1], levels[0] - levels[1])
         diagonal = jacobian.diagonal[order]
         matrix.flat[:: len(matrix) + 1] += 1 / diagonal
         if jacobian.groups is not None:
