@@ -48,7 +48,7 @@ def reading():
         path = noisy_file(rows, 18)
         megabytes = path.stat().st_size / 1e6
         check, _ = timed(lambda: open_libsvm(unindexed(path)), 3)
-        both, (X, y) = timed(lambda: open_libsvm(unindexed(path)).read(), 3)
+        both, (X, y) = timed(lambda: open_libsvm(unindexed(path), in_memory=True).read(), 3)
         peer, (X_peer, y_peer) = timed(partial(load_svmlight_file, path))
         equal = np.array_equal(X.data, X_peer.data) and np.array_equal(y, y_peer)
         row(

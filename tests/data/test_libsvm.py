@@ -126,6 +126,13 @@ def test_the_index_is_cached_away_from_the_data_and_follows_changes(tmp_path, on
     assert open_libsvm(path).labels.tolist() == [1, -7, 1]
 
 
+def test_in_memory_needs_no_second_look_at_the_file(tmp_path, on_disk):
+    (path := tmp_path / "a.svm").write_text("1 2:3\n0 1:4\n")
+    source = open_libsvm(path, in_memory=True)
+    path.unlink()
+    assert source.read()[0].toarray().tolist() == [[0, 3], [4, 0]]
+
+
 def test_an_unwritable_cache_is_no_obstacle(tmp_path, on_disk, monkeypatch):
     (tmp_path / "data.svm").write_bytes(CLEAN)
     monkeypatch.setenv("KERNSIFT_CACHE", str(tmp_path / "data.svm" / "cache"))

@@ -60,6 +60,14 @@ def test_defaults_cope_with_units_noise_columns_and_several_classes(rings, rando
     assert StreamingRelevanceClassifier(max_objects=40).fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]) > 0.87
 
 
+def test_defaults_learn_which_features_matter(random):
+    X = random.normal(size=(8000, 10))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] > 0
+    model = StreamingRelevanceClassifier(max_objects=100).fit(X[:6000], y[:6000])
+    emphasis = model.functions_[0].embedding.emphasis
+    assert min(emphasis[:3]) > 5 * max(emphasis[3:]) and model.score(X[6000:], y[6000:]) > 0.985
+
+
 def test_a_rare_class_is_found_with_class_weights(random, small_sample):
     y = np.arange(20_000) < 20
     X = random.normal(size=(20_000, 2)) + 4 * y[:, None]

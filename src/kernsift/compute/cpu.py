@@ -55,7 +55,8 @@ class NumpyBackend:
     def apply(self, term: Term) -> Array:
         forms, rows, objects, weights = term
         out = np.zeros((len(rows), weights.shape[2]))
-        parts = [(part, *_in_use(weights[:, part], rows.dtype)) for part in spans(len(objects), TILE)]
+        width = TILE * (1 if len(rows) > TILE / 8 else 8)  # with few rows, the time goes to starting tiles
+        parts = [(part, *_in_use(weights[:, part], rows.dtype)) for part in spans(len(objects), width)]
 
         def fill(span: slice) -> None:
             for part, outputs, factors in parts:

@@ -128,17 +128,18 @@ def _piece(parsed: Parsed, largest: int) -> Piece:
 
 
 def open_libsvm(
-    path: str | os.PathLike[str], *, zero_based: bool | None = None, width: int | None = None
+    path: str | os.PathLike[str], *, zero_based: bool | None = None, width: int | None = None, in_memory: bool = False
 ) -> LibsvmSource:
     """Check a libsvm file, plain or gz, bz2 or xz, and return it as a row source.
 
     Indices count from 0 if the file uses index 0, and otherwise from 1. A model that is given a source
     applies its training file's choice; `zero_based` overrides both. `width` pads the rows with zeros.
+    `in_memory` keeps the rows as they are checked, which saves a second parse if all of them will be read.
     """
     if Path(path).exists() and not Path(path).is_file():
         raise DataError(f"{path}: not a regular file; rows are read by position, so a pipe or folder will not do")
     file = TextFile(unpacked(Path(path)).absolute(), str(path))
-    if file.path.stat().st_size < HOLD_BELOW:
+    if in_memory or file.path.stat().st_size < HOLD_BELOW:
         kept: list[Piece] = []
         source = LibsvmSource(file, _build_index(file, kept), zero_based, width)
         source.held = source.matrix(kept, whole=True)

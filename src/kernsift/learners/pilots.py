@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from kernsift.compare import RBF, Embedding, Function, Raw, Standardised
+from kernsift.compare.comparers import summed_variance
 from kernsift.compare.families import default_embedding, default_functions
 from kernsift.compute.arrays import Array, dense
 from kernsift.data.sources import Objects
+from kernsift.learners.dictionary import make_entries
 from kernsift.learners.pursuit import Pursuit
 
-EMPHASIS_BELOW = 200  # features; each costs a trial prediction
-PROBE_ROWS = 1000
+EMPHASIS_BELOW = 200  # features
+WIDTHS = (0.6, 1.5, 4)  # times the best gamma: with more objects, the full model affords narrower functions
+ROUNDS, MOVES = 3, 8  # of new objects, and of the scales for the same objects
 
 
 class Trial(NamedTuple):
@@ -24,7 +27,7 @@ class Trial(NamedTuple):
 
 
 def choose_functions(objects: Objects, pilot: Callable[[list[Function]], Pursuit]) -> list[Function]:
-    """RBFs near the best width, on the best scaling: standardised, as given, or weighted by a trial model."""
+    """RBFs near the best width, on the best scaling: standardised, as given, or learned for each feature."""
     if objects.ndim != 2:
         return default_functions(objects)
 
@@ -46,34 +49,51 @@ def choose_functions(objects: Objects, pilot: Callable[[list[Function]], Pursuit
 
     best = best_width(standard := default_embedding(objects), 1.0)
     if isinstance(standard, Standardised):
-        as_given = best_width(Raw(), best.relative)
-        used, emphasis = standard.fit(objects).used, np.ones(min(objects.shape[1], EMPHASIS_BELOW))
-        for _ in range(3 if 1 < objects.shape[1] < EMPHASIS_BELOW and len(best.found) else 0):
-            influence = _influence(best.found)
-            emphasis[used] = np.sqrt(emphasis[used] * influence / influence.max())
-            weighted = best_width(replace(standard, emphasis=tuple(emphasis.round(3).tolist())), best.relative)
-            if weighted.error > 0.997 * best.error:
+        learned = 1 < objects.shape[1] < EMPHASIS_BELOW
+        as_given = best if learned else best_width(Raw(), best.relative)
+        used, emphasis = standard.fit(objects).used, np.ones(objects.shape[1] * learned)
+        for _ in range(ROUNDS if learned else 0):
+            if (better := _better_scales(best.found, best.relative)) is None:
                 break
-            best = weighted
+            emphasis[used] *= better[0]
+            emphasis[used] /= emphasis[used].max()
+            trial = attempt(replace(standard, emphasis=tuple(emphasis.round(4).tolist())), better[1])
+            gain, best = 1 - trial.error / best.error, min(best, trial, key=lambda each: each.error)
+            if gain < 0.02:
+                break
         best = as_given if as_given.error < 0.98 * best.error else best
-    # The full model has more objects than a trial one, so it may afford a narrower function.
-    widths = [float(f"{best.relative * factor:.2g}") for factor in (0.5, 1, 2)]
+    widths = [float(f"{best.relative * factor:.2g}") for factor in WIDTHS]
     return [RBF(embedding=best.embedding, relative=relative, name=f"RBF {relative:g}") for relative in widths]
 
 
-def _influence(found: Pursuit) -> Array:
-    """How far the scores move when one embedded feature is shuffled, plus a floor."""
-    vectors = dense(found.entries[0].prepared[:: -(-found.fitted // PROBE_ROWS)])
-    own = found.entries[0]
-    part = own.part(found.objects[1:], np.arange(found.fitted), found.weights[1:], 0.0)
-    part = replace(part, comparer=replace(own.comparer, embedding=Raw()))  # type: ignore[call-arg]
+def _better_scales(found: Pursuit, relative: float) -> tuple[Array, float] | None:
+    """A factor for each feature and a relative gamma that lower the held-out loss, if resilient descent finds them."""
+    if not len(found) or not found.errors().any():
+        return None
+    vectors = dense(found.entries[0].prepared)
+    gamma, count = relative / summed_variance(vectors), vectors.shape[1]
+    best, least, misses = None, 0.997 * found.errors().sum(), 0
+    scales, strides, before = np.ones(count), np.full(count, 0.2), np.zeros(count)
+    for _ in range(MOVES):
+        signs = np.sign(_slopes(found, vectors * scales))
+        strides = np.minimum(strides * np.choose((signs * before + 1).astype(int), (0.5, 1.0, 1.3)), 0.7)
+        scales, before = scales * np.exp(-signs * strides), signs
+        found = found.on(make_entries([RBF(gamma)], vectors * scales, found.dtype is np.float32, found.backend)[0])
+        found.refit(rounds=2)
+        if (error := found.errors().sum()) < least:
+            best, least, misses = scales, error, 0
+        elif (misses := misses + 1) == 3:
+            break
+    return None if best is None else (best, gamma * summed_variance(vectors * best))
 
-    def scores(shuffled: int) -> Array:
-        changed = np.where(
-            np.arange(vectors.shape[1]) == shuffled, np.roll(vectors, len(vectors) // 2, axis=0), vectors
-        )
-        return part.scores(changed, found.backend)
 
-    base = scores(-1)
-    moves = np.array([np.sqrt(np.square(scores(column) - base).mean()) for column in range(vectors.shape[1])])
-    return moves + 0.01 * moves.max() + 1e-100
+def _slopes(found: Pursuit, vectors: Array) -> Array:
+    """Of the fitted loss along each feature's scale, up to a factor. The weights are optimal, so they may stay."""
+    fitted, objects = slice(found.fitted), vectors[found.objects[1:]]
+    responses = found.loss[fitted].multipliers(found.scores(rows=fitted))
+    pairs = found.weights[1:].astype(found.dtype) @ responses.T.astype(found.dtype)
+    pairs *= found.columns[1:, fitted] + found.means[1:, None].astype(found.dtype)
+    rows = vectors[fitted]
+    return pairs.sum(axis=0) @ rows**2 + ((pairs.sum(axis=1)[:, None] * objects - 2 * pairs @ rows) * objects).sum(
+        axis=0
+    )

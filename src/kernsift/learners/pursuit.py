@@ -163,6 +163,14 @@ class Pursuit:
                 self.weights = np.pad(self.weights, ((0, len(lacking)), (0, 0)))
         self.columns, self.last_hessians = self.columns[:0].copy(), []
 
+    def on(self, entry: Entry) -> "Pursuit":
+        """The same objects and weights under another function, for a pursuit that has one."""
+        other = self.snapshot()
+        columns = np.vstack([self.columns[:1], entry.columns(self.objects[1:], slice(None))], dtype=self.dtype)
+        other.entries, other.means = [entry], np.append(0, columns[1:].mean(axis=1))
+        other.columns = np.subtract(columns, other.means[:, None].astype(self.dtype), out=columns)
+        return other
+
     def snapshot(self) -> "Pursuit":
         """Every step replaces arrays and changes none, so a shallow copy stays as it is."""
         return copy.copy(self)
@@ -187,14 +195,15 @@ class Pursuit:
 
         def share(span: slice) -> tuple[Array, Array]:
             loss, columns = self.loss[span], self.columns[:, span]
-            scores = columns.T @ factors
-            return loss.by_row(scores).sum(axis=0), columns @ loss.multipliers(scores).astype(self.dtype)
+            responses = loss.multipliers(columns.T @ factors)
+            return loss.by_output(responses), columns @ responses.astype(self.dtype)
 
         losses, slopes = zip(*map_threads(share, spans(self.fitted, 2 * CHUNK)), strict=True)
         return np.sum(losses, axis=0), -np.sum(slopes, axis=0, dtype=float)
 
     def _reach(self, weights: Array, step: Array) -> Array:
-        scores, change = np.hsplit(self.scores(np.hstack([weights, step]), slice(self.fitted)), 2)
+        both = self.scores(np.hstack([weights, step]), slice(self.fitted))
+        scores, change = map(np.ascontiguousarray, np.hsplit(both, 2))
         pulled = 2 * self.penalties()[:, None] * step
         return self.loss[: self.fitted].line_minimum(
             scores, change, (pulled * weights).sum(axis=0), (pulled * step).sum(axis=0)

@@ -61,6 +61,8 @@ class Model:
         return progress(results, len(blocks), "predicting")
 
     def _blocks(self, source: RowSource, large: bool) -> list[slice]:
+        if len(source) == 1:
+            return [slice(0, 1)]
         parts = self.expansion.parts
         widest = max(
             (

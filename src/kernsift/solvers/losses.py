@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernsift.compute.arrays import Array
+from kernsift.compute.jit import compiled
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,19 @@ class Loss:
 
     def multipliers(self, scores: Array) -> Array:
         """Minus a slope of the loss at these scores."""
-        residuals = self.targets - scores
-        steepest = residuals / self.curvature if self.curvature else np.sign(residuals)
-        return np.minimum(np.maximum(steepest * self.weights, self.lower), self.upper)
+        slopes = self.targets - scores
+        if self.curvature:
+            slopes *= self.weights / self.curvature
+        else:
+            slopes = np.sign(slopes) * self.weights
+        return np.minimum(np.maximum(slopes, self.lower, out=slopes), self.upper, out=slopes)
 
     def by_row(self, scores: Array) -> Array:
         return self.multipliers(scores) * (self.targets - scores) * (0.5 if self.curvature else 1)
+
+    def by_output(self, multipliers: Array) -> Array:
+        """A smooth loss, summed over the rows, where its multipliers are these."""
+        return (self.curvature / 2 / self.weights[:, 0]) @ np.square(multipliers)
 
     def value(self, scores: Array) -> float:
         return float(self.by_row(scores).sum())
@@ -64,11 +72,11 @@ class Loss:
 
     def line_minimum(self, scores: Array, change: Array, slope: Array, curvature: Array) -> Array:
         """For each column, the t that minimises a smooth loss(scores + t change) + slope t + curvature t^2 / 2."""
-        lengths, stiffness = np.ones(scores.shape[1]), self.weights * change**2 / self.curvature
+        lengths, sums = np.ones(scores.shape[1]), np.empty((2, scores.shape[1]))
+        stiffness = self.weights[:, 0] / self.curvature
         for _ in range(20):
-            multipliers = self.multipliers(scores + lengths * change)
-            derivative = slope + curvature * lengths - np.einsum("jo,jo->o", multipliers, change)
-            second = curvature + np.einsum("jo,jo->o", stiffness, multipliers != 0) + 1e-300
+            _along_line(self.targets, stiffness, self.bounded, scores, change, lengths, sums)
+            derivative, second = slope + curvature * lengths + sums[0], curvature + sums[1] + 1e-300
             before, lengths = lengths, np.clip(lengths - derivative / second, 0.01 * lengths, 4.0)
             if (np.abs(lengths - before) < 0.1 * lengths).all():
                 break
@@ -97,3 +105,20 @@ class Loss:
             return mean, self.feasible(2 * self.weights * (self.targets - mean))
         # With classes of equal weight every constant in [-1, 1] is as good, and 0 favours neither.
         return (float(np.sign(mean)) if abs(mean) > 1e-12 else 0.0), self.feasible(self.targets * self.weights)
+
+
+@compiled(fastmath=True)
+def _along_line(
+    targets: Array, stiffness: Array, one_sided: bool, scores: Array, change: Array, lengths: Array, sums: Array
+) -> None:
+    """Fill `sums` with each output's first and second derivative at scores + lengths * change."""
+    first, second = sums[0], sums[1]
+    for k in range(len(lengths)):
+        first[k] = second[k] = 0.0
+    for j in range(len(scores)):
+        target, score, move, stiff = targets[j], scores[j], change[j], stiffness[j]
+        for k in range(len(lengths)):
+            excess = score[k] + lengths[k] * move[k] - target[k]
+            pull = 0.0 if one_sided & (excess * target[k] >= 0) else stiff * move[k]
+            first[k] += pull * excess
+            second[k] += pull * move[k]
