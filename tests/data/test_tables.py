@@ -122,3 +122,11 @@ def test_matrices_in_every_form(tmp_path, random):
     np.save(tmp_path / "code.npy", np.array([{}]))
     with pytest.raises(DataError, match="not a NumPy file of numbers"):
         open_matrices([tmp_path / "code.npy"])
+
+
+def test_a_wide_table_with_both_kinds_of_column(tmp_path):
+    table = pd.DataFrame({f"x{k}": ["1,5", "\xa02\t", "NA"] if k % 2 else ["b", " a", "?"] for k in range(600)})
+    table.assign(label=list("pqp")).to_csv(tmp_path / "wide.csv", sep=";", index=False)
+    X, y = open_table(tmp_path / "wide.csv").read()
+    assert X["x599"].tolist()[:2] == [1.5, 2] and X["x598"].tolist()[:2] == ["b", "a"] and X.iloc[2].isna().all()
+    assert y.tolist() == list("pqp")

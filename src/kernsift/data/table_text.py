@@ -13,6 +13,7 @@ from typing import Any
 from kernsift.data.files import DataError, unpacked
 
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+BLANKS = " \t\xa0"
 
 
 @dataclass(frozen=True)
@@ -28,38 +29,45 @@ class Dialect:
 
 
 class TextTable:
-    """The view `cells`, with trimmed text columns c0, c1, ... and without its title, header and empty rows."""
+    """The view `lines`, without the title, header and empty rows. Its column `line` is a list of cells as text.
+
+    One list stands for all the columns, because DuckDB takes long to plan a query that names thousands.
+    """
 
     def __init__(self, path: Path, database: Any, dialect: Dialect, expected: set[str]) -> None:
         self.path, self.database, self.dialect = path, database, dialect
         self.delimiter, self.skipped, self.leading = "", 0, 0
         location = glob.escape(str(unpacked(path).absolute()))
         self.parquet = path.suffix.lower() in (".parquet", ".pq")
-        if self.parquet:
-            raw = database.read_parquet(location, hive_partitioning=False)
-        else:
-            given = {
-                "delim": dialect.delimiter,
-                "quote": dialect.quote,
-                "skip": dialect.skip,
-                "encoding": dialect.encoding,
-            }
-            options = {name: value for name, value in given.items() if value is not None}
-            settings = "".join(f", {name} = ${name}" for name in options)
-            call = f"($path, header = false, all_varchar = true, comment = ''{settings}"
-            found = database.execute(f"SELECT Delimiter, SkipRows FROM sniff_csv{call})", {"path": location, **options})
-            self.delimiter, self.skipped = found.fetchall()[0]
-            raw = database.sql(f"FROM read_csv{call}, hive_partitioning = false)", params={"path": location, **options})
-        cells = [f"nullif(trim(#{k + 1}::VARCHAR, ' \t\xa0'), '') AS c{k}" for k in range(len(raw.columns))]
-        rows = raw.project(", ".join(cells)).filter(
-            f"coalesce({', '.join(f'c{k}' for k in range(len(cells)))}) IS NOT NULL"
-        )
+        raw = database.read_parquet(location, hive_partitioning=False) if self.parquet else self._read_csv(location)
+        database.execute(f"CREATE MACRO tidy(cell) AS nullif(trim(cell, '{BLANKS}'), '')")
+        rows = raw.project(f"[{', '.join(f'#{k + 1}::VARCHAR' for k in range(len(raw.columns)))}] AS line")
+        rows = rows.filter("coalesce(tidy(line[1]), tidy(array_to_string(line, ''))) IS NOT NULL")
         names = raw.columns if self.parquet else self._header(rows.limit(50).fetchall(), expected)
         self.named = any(names)
         self.names: list[str] = [name or ("" if self.named else f"column{k + 1}") for k, name in enumerate(names)]
-        rows.limit(2**60, offset=self.leading).create_view("cells")
+        self.name_columns([])
+        rows.limit(2**60, offset=self.leading).create_view("lines")
 
-    def _header(self, top: list[tuple[str | None, ...]], expected: set[str]) -> list[str | None]:
+    def _read_csv(self, location: str) -> Any:
+        """The dialect is found once, and then stated, since every query would otherwise look for it again."""
+        given = {"delim": self.dialect.delimiter, "quote": self.dialect.quote, "skip": self.dialect.skip}
+        options = {name: value for name, value in given.items() if value is not None}
+        options |= {"encoding": self.dialect.encoding, "header": False, "comment": ""}
+
+        def call(function: str, **more: Any) -> Any:
+            settings = "".join(f", {name} = ${name}" for name in options | more)
+            return self.database.sql(f"FROM {function}($path{settings})", params={"path": location, **options, **more})
+
+        found = call("sniff_csv", all_varchar=True).project("Delimiter, Quote, Escape, SkipRows, len(Columns)")
+        self.delimiter, quote, escape, self.skipped, width = found.fetchall()[0]
+        quote, escape = ("" if mark == "(empty)" else mark for mark in (quote, escape))
+        options |= {"delim": self.delimiter, "quote": quote, "escape": escape, "skip": self.skipped}
+        columns = {f"column{k}": "VARCHAR" for k in range(width)}
+        return call("read_csv", auto_detect=False, columns=columns, hive_partitioning=False)
+
+    def _header(self, lines: list[tuple[list[str | None]]], expected: set[str]) -> list[str | None]:
+        top = [[(cell or "").strip(BLANKS) or None for cell in line] for (line,) in lines]
         if not top:
             raise DataError(f"{self.path}: the table is empty")
         # A spreadsheet pads its title with empty cells, so that it looks like a row.
@@ -79,19 +87,27 @@ class TextTable:
         self.leading = first + 1 if named else 0
         return list(top[first]) if named else [None] * len(top[0])
 
+    def name_columns(self, positions: list[int]) -> None:
+        """Number those of these columns that have no name, and index all names."""
+        for k in positions:
+            self.names[k] = self.names[k] or f"column{k + 1}"
+        self.exactly: dict[str, list[int]] = {}
+        self.loosely: dict[str, list[int]] = {}
+        for k, name in enumerate(self.names):
+            self.exactly.setdefault(name, []).append(k)
+            self.loosely.setdefault(name.strip().casefold(), []).append(k)
+
     def one(self, query: str) -> Any:
         """The first row of the answer, if there is one."""
         return next(iter(self.database.execute(query).fetchall()), None)
 
     def has(self, condition: str) -> bool:
-        return self.one(f"SELECT 1 FROM cells WHERE {condition} LIMIT 1") is not None
+        return self.one(f"SELECT 1 FROM lines WHERE {condition} LIMIT 1") is not None
 
     def error(self, condition: str, cause: str, column: int) -> DataError:
         """An error at the first row that meets an SQL condition. `cause` may mention its cell as {cell}."""
-        query = (
-            f"SELECT n, c{column} FROM (SELECT row_number() OVER () AS n, * FROM cells) WHERE {condition} ORDER BY n"
-        )
-        row, cell = self.one(f"{query} LIMIT 1")
+        numbered = f"FROM (SELECT row_number() OVER () AS n, line FROM lines) WHERE {condition} ORDER BY n LIMIT 1"
+        row, cell = self.one(f"SELECT n, tidy(line[{column + 1}]) {numbered}")
         place = f"row {row}"
         if not self.parquet:
             with open(unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline="") as file:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +41,17 @@ class TableSource(RowSource):
         import pandas as pd
 
         block, (names, values, features, *_) = np.asarray(self.matrix[numbers]), self.schema
-        table = pd.DataFrame(block[:, features], columns=[names[k] for k in features], copy=False)
-        for k in features:
-            if (choices := values[k]) is not None:
-                table[names[k]] = pd.array([None if np.isnan(c) else choices[int(c)] for c in block[:, k]], "string")
+        words = {k: pd.array(self._words[k][_codes(block[:, k])], "string") for k in features if values[k] is not None}
+        if words:
+            table = pd.DataFrame({names[k]: words.get(k, block[:, k]) for k in features})
+        else:
+            table = pd.DataFrame(block[:, features], columns=[names[k] for k in features], copy=False)
         table.attrs["text"] = self.schema.text
         return table
+
+    @cached_property
+    def _words(self) -> list[Array]:
+        return [np.array([*(choices or ()), None], object) for choices in self.schema.values]
 
     def names(self, numbers: Array) -> list[str]:
         if self.schema.identifier is None:
@@ -62,8 +68,11 @@ class TableSource(RowSource):
         return self.key
 
     def _column(self, position: int, numbers: Array | slice = slice(None)) -> Array:
-        codes = np.nan_to_num(self.matrix[numbers, position], nan=-1).astype(np.intp)
-        return np.array([*(self.schema.values[position] or []), ""])[codes]
+        return np.array([*(self.schema.values[position] or []), ""])[_codes(self.matrix[numbers, position])]
+
+
+def _codes(column: Array) -> Array:
+    return np.nan_to_num(column, nan=-1).astype(np.intp)
 
 
 def open_table(
@@ -93,13 +102,12 @@ def open_table(
             return TableSource(file, Schema(*json.loads(store.with_suffix(".json").read_text())), store, key)
     expected = {name.casefold() for name in (*([label] if label else LABEL_NAMES), *(features or ()))}
     with text_table(file, Dialect(**dialect), expected) as table, ExitStack() as stack:
-        schema, query = plan_columns(table, roles)
-        result, parts = table.database.execute(query), []
+        (schema, result), parts = plan_columns(table, roles), []
         out = None if store is None else stack.enter_context(open(stack.enter_context(atomic(store)), "wb"))
-        while len(chunk := result.fetch_df_chunk(max(1, 512 // len(schema.names)))):
+        while len(chunk := result.fetch_df_chunk(512)):
             block = np.ascontiguousarray(chunk.to_numpy(np.float64, na_value=np.nan))
             parts.append(block) if out is None else out.write(block.data)
     if store is not None:
         with atomic(store.with_suffix(".json")) as scratch:
             scratch.write_text(json.dumps(schema))
-    return TableSource(file, schema, store or np.concatenate(parts), key)
+    return TableSource(file, schema, store or np.concatenate(parts).reshape(-1, len(schema.names)), key)
