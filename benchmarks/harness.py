@@ -1,7 +1,9 @@
 """What every benchmark shares: the command line, the thread limit, timing and printing."""
 
 import argparse
+import os
 import platform
+import subprocess
 import sys
 import time
 
@@ -21,7 +23,7 @@ def main(*cases):
     if unknown := set(arguments.cases) - set(named):
         parser.error(f"no case named {min(unknown)}")
     with threadpool_limits(arguments.threads):
-        print(f"# {platform.platform()}, {thread_count()} thread(s)")
+        print(f"# {platform.platform()}, {thread_count()} thread(s)", file=sys.stderr)
         for name in arguments.cases or named:
             named[name]()
 
@@ -52,3 +54,12 @@ def row(label, **figures):
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}" for name, value in figures.items()
     )
     print(f"{label:<44}", *cells, sep="  ", flush=True)
+
+
+def command(*words, folder=None, **environment):
+    """The seconds that a command takes."""
+    environment = {"OMP_NUM_THREADS": str(thread_count()), "PYTHONDONTWRITEBYTECODE": "", **environment}
+    line = [sys.executable, *map(str, words)]
+    return timed(
+        lambda: subprocess.run(line, cwd=folder, env=os.environ | environment, capture_output=True, check=True)
+    )[0]

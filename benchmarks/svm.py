@@ -1,28 +1,20 @@
 """Kernel SVMs beside LIBSVM (through scikit-learn) and oneDAL (scikit-learn-intelex, if it is installed)."""
 
+from importlib.util import find_spec
+
 import numpy as np
 from harness import main, row, timed
+from peers import onedal
 from problems import clusters, real
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from kernsift import ExactSVC, MeanRuleSVC
-from kernsift.compute.threads import thread_count
 
 
 def dual_objective(model, gamma):
     coef = model.dual_coef_[0]
     return np.abs(coef).sum() - coef @ rbf_kernel(model.support_vectors_, gamma=gamma) @ coef / 2
-
-
-def onedal(**settings):
-    try:
-        from sklearnex.svm import SVC as OneDalSVC
-    except ImportError:
-        return None
-    model = OneDalSVC(**settings, cache_size=4000)
-    model.n_jobs = thread_count()
-    return model
 
 
 def one_svm():
@@ -49,7 +41,7 @@ def compare(name, libsvm=True):
     seconds, mean = timed(lambda: MeanRuleSVC(**settings).fit(X, y))
     row(f"{name}: MeanRuleSVC", fit=seconds, accuracy=100 * mean.score(X_test, y_test), objects=len(mean.support_))
     peers = {
-        "oneDAL": (onedal(**settings), np.float32),
+        "oneDAL": (onedal(**settings) if find_spec("sklearnex") else None, np.float32),
         "LIBSVM": (SVC(**settings, cache_size=4000) if libsvm else None, np.float64),
     }
     for label, (peer, dtype) in peers.items():

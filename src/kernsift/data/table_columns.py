@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ def plan_columns(table: TextTable, roles: Roles) -> tuple[Schema, Any]:
     numeric = [k for k in features if k not in words and (2 * counts[k, Grade.WORD] < filled[k] or not filled[k])]
     decimal = table.dialect.decimal or ("," if table.delimiter == ";" and counts[numeric, Grade.COMMA].any() else ".")
     wrong = [Grade.WORD, Grade.MARKED, Grade.POINT if decimal == "," else Grade.COMMA]
-    for k in compress(numeric, counts[numeric][:, wrong].any(axis=1)):
+    if (k := next((column for column in numeric if counts[column, wrong].any()), None)) is not None:
         mend = "correct it, or list the column as categorical"
         hint = "set decimal if that is the wrong mark" if numbers[k] == filled[k] else mend
         cause = f"{{cell}} in the column {table.names[k]!r} is not a plain number with the decimal mark {decimal!r}"

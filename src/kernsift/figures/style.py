@@ -67,7 +67,9 @@ def logarithmic(axes: Any, which: str) -> None:
         return
     getattr(axes, f"set_{which}scale")("log")
     decades = np.log10(high / low) if low > 0 else np.inf
-    axis.set_major_locator(LogLocator(subs=(1,) if decades > 2.2 else (1, 2, 5) if decades > 0.6 else range(1, 10)))
+    room = 5 if which == "x" and len(axes.figure.axes) > 2 else 10  # labels that fit
+    steps = range(1, 10) if 9 * decades < 0.6 * room else (1, 2, 5) if 3 * decades < 0.7 * room else (1,)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=room if steps == (1,) else 99))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if 1 <= value < 1e7 else f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
 

@@ -28,6 +28,7 @@ from kernsift.solvers.losses import Loss
 
 UNREADABLE = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
 HESSIAN_ROWS = 16  # for each term
+OWN_CURVATURE = 10.0  # given to the rows that are objects; a row within the margin has 2
 
 
 def smooth_loss(data: Training, rows: Array | slice) -> Loss:
@@ -139,17 +140,23 @@ class Passes:
         job, order, most = self.job, np.argsort(-totals.priorities), HESSIAN_ROWS * len(means)
         threshold = totals.priorities[order[most]] if len(order) > most else 0.0
         chosen = order[:most][np.argsort(totals.rows[order[:most]])]
-        hessians = np.zeros((totals.curvatures.shape[1], len(means), len(means)))
-        hessians[:, 0, 0] = 1e-6 * job.data.weights.mean()  # no row need be near the margin
-        for span in spans(len(chosen), 1024):
-            objects, curvatures = job.data.objects(totals.rows[chosen[span]]), totals.curvatures[chosen[span]]
-            columns = [p.comparer.matrices(p.stored, p.comparer.prepare(objects), job.backend)[0] for p in job.parts]
-            centred = np.vstack([np.ones(len(curvatures)), *columns]) - means[:, None]
+        # A narrow function is large only near its own object, and a sample that lacks such rows makes steps overshoot.
+        own = np.unique(np.concatenate([part.numbers for part in job.parts] + [chosen[:0]]))
+        floor = job.backend.gram(self._columns(own, means), OWN_CURVATURE * job.data.weights[own]) if len(own) else 0.0
+        hessians = np.zeros((totals.curvatures.shape[1], len(means), len(means))) + floor
+        hessians[:, 0, 0] += 1e-6 * job.data.weights.mean()  # no row need be near the margin
+        for span in spans(len(chosen), 2048):
+            centred, curvatures = self._columns(totals.rows[chosen[span]], means), totals.curvatures[chosen[span]]
             for hessian, weights in zip(
                 hessians, curvatures.T * np.maximum(1, threshold / curvatures.mean(axis=1)), strict=True
             ):
-                hessian += job.backend.gram(centred[:, weights > 0], weights[weights > 0])
+                hessian += job.backend.gram(centred.compress(weights > 0, axis=1), weights[weights > 0])
         return hessians
+
+    def _columns(self, rows: Array, means: Array) -> Array:
+        job, objects = self.job, self.job.data.objects(rows)
+        columns = [p.comparer.matrices(p.stored, p.comparer.prepare(objects), job.backend)[0] for p in job.parts]
+        return np.vstack([np.ones(len(rows)), *columns]) - means[:, None]
 
 
 @contextmanager

@@ -166,7 +166,7 @@ class Pursuit:
     def on(self, entry: Entry) -> "Pursuit":
         """The same objects and weights under another function, for a pursuit that has one."""
         other = self.snapshot()
-        columns = np.vstack([self.columns[:1], entry.columns(self.objects[1:], slice(None))], dtype=self.dtype)
+        columns: Array = np.vstack([self.columns[:1], entry.columns(self.objects[1:], slice(None))], dtype=self.dtype)
         other.entries, other.means = [entry], np.append(0, columns[1:].mean(axis=1))
         other.columns = np.subtract(columns, other.means[:, None].astype(self.dtype), out=columns)
         return other

@@ -185,12 +185,13 @@ class RelevanceMachine(Learner):
         return functions, Track.start(features, losses, Scale.of(features, losses, grouping > 0), grouping, self.tol)
 
     def _refuse_past_memory(self, rows: int, functions: int, folds: int) -> None:
-        needed = 8 * rows**2 * functions * (1 + max(folds, 1)) / MEGABYTE
+        # The comparisons of the whole and of each fold, and what each fold's solver holds.
+        needed = 8 * rows**2 * (functions + (functions + 3) * max(folds, 1)) / MEGABYTE
         budget = self.memory_mb or 0.7 * psutil.virtual_memory().total / MEGABYTE
         if needed > budget:
             other = type(self).__name__
             raise MemoryError(
-                f"{rows:,} rows need at least {needed:,.0f} MB, over memory_mb={budget:,.0f}, since memory grows "
+                f"{rows:,} rows need about {needed:,.0f} MB, over memory_mb={budget:,.0f}, since memory grows "
                 f"with their square: raise memory_mb, or use Streaming{other}"
             )
 

@@ -135,7 +135,7 @@ class Search:
                 grown = patience == 1 or trial.objects.mean() >= min(8, len(trial.errors) / 8)
                 misses = 0 if trial.loss < 0.998 * best.loss else misses + (1 if grown else 0.34)
                 best = trial if trial.loss < 0.998 * best.loss else best
-                if misses >= patience or (misses >= 2 and trial.behind(best) > 2):
+                if misses >= patience or misses * trial.behind(best) > 4:
                     break
         return best
 

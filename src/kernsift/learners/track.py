@@ -84,14 +84,13 @@ class Track:
     def solve(self, selectivity: float, beta: float) -> Fit:
         # A fold has less weight than the whole, and its penalty shrinks in proportion.
         share = self.solvers[0].loss.weights.sum() / self.scale.weight
-        solutions = [
-            solver.empty()
-            if max(selectivity, self.function_selectivity) >= 1
-            else solver.solve(
-                Penalty(share * selectivity * mu, share * beta, share * self.function_selectivity * nu), self.tol
-            )
-            for solver, mu, nu in zip(self.solvers, self.scale.mu_max, self.scale.nu_max, strict=True)
-        ]
+        solutions = []
+        for solver, mu, nu in zip(self.solvers, self.scale.mu_max, self.scale.nu_max, strict=True):
+            penalty = Penalty(share * selectivity * mu, share * beta, share * self.function_selectivity * nu)
+            emptied = max(selectivity, self.function_selectivity) >= 1
+            solutions.append(solver.empty() if emptied else solver.solve(penalty, self.tol))
+            if solver.held.rows.size * len(self.solvers) > self.features.design.X.size / 3 + 1e6:
+                solver.rest()  # or memory would grow with the classes
         coef, intercept, _, gaps = zip(*solutions, strict=True)
         return Fit(np.reshape(coef, (-1, *self.features.shape)), np.array(intercept), max(gaps))
 
@@ -114,6 +113,8 @@ class Track:
     def only(self, axis: int, kept: Array) -> "Track":
         mask = np.broadcast_to(np.expand_dims(kept, OBJECTS - axis), self.features.shape).ravel()
         design = self.solvers[0].design.only(mask)
+        for solver in self.solvers:
+            solver.rest()
         return replace(self, solvers=[solver.on(design) for solver in self.solvers])
 
     def alone(self, function: int) -> "Track":

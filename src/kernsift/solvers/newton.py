@@ -47,6 +47,7 @@ class NewtonSolver:
     def __init__(self, design: Design, loss: Loss, backend: Backend) -> None:
         self.design, self.loss = design, loss
         self.held = WorkingSet(design)
+        self.ids = self.held.ids  # of the weights; they are not held after a rest
         self.system = NewtonSystem(loss.weights, loss.bounded, backend)
         self.constant, multipliers = loss.constant()
         scores = np.full(len(multipliers), self.constant)
@@ -60,17 +61,25 @@ class NewtonSolver:
     def on(self, design: Design) -> "NewtonSolver":
         """A solver for other columns of the same matrix, which starts from where this one is."""
         other = NewtonSolver(design, self.loss, self.system.backend)
-        kept = (self.iterate.weights[1:] != 0) & design.varying[self.held.ids]
-        other.held.change(np.zeros(0, bool), self.held.ids[kept])
-        other.iterate = self.iterate._replace(weights=self.iterate.weights[np.append(True, kept)])
-        other.correlations = design.correlations(self.iterate.multipliers)
+        other.iterate, other.correlations = self.iterate, design.correlations(self.iterate.multipliers)
+        other.ids = self.ids
+        other.rest()
         return other
+
+    def rest(self) -> None:
+        """Keep the solution, and free the columns and matrices that would speed up the next one."""
+        kept = (self.iterate.weights[1:] != 0) & self.design.varying[self.ids]
+        self.held, self.ids = WorkingSet(self.design), self.ids[kept]
+        self.iterate = self.iterate._replace(weights=self.iterate.weights[np.append(True, kept)])
+        self.system = NewtonSystem(self.loss.weights, self.loss.bounded, self.system.backend)
 
     def solve(self, penalty: Penalty, tol: float) -> Solution:
         design, loss = self.design, self.loss
         bound = self._dual(penalty, *self.empty_proof, design.groups)
         if self.empty_objective - bound <= min(tol, 1e-12) * self.empty_objective:
             return self.empty(bound)
+        if len(self.ids) > len(self.held.ids):
+            self.held.change(np.zeros(0, bool), self.ids)
         self._extrapolate(penalty)
         self._select(penalty, afresh=True)
         sharpness, growth, ceiling = BOUNDED if loss.bounded else UNBOUNDED
@@ -173,5 +182,6 @@ class NewtonSolver:
         keep = wanted[ids] if afresh else np.ones(len(ids), bool)
         wanted[ids] = False
         stay = self.held.change(keep, np.flatnonzero(wanted))
+        self.ids = self.held.ids
         self.iterate = self.iterate._replace(weights=np.append(self.iterate.weights[stay], np.zeros(wanted.sum())))
         return True

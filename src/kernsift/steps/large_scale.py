@@ -107,6 +107,8 @@ def collect_large_scale(experiment: LargeScale, jobs: Tables, folders: list[Path
     if done.empty:
         return Collected({"summary": summary, "scores": scores}, "No method finished.")
     rows = {"Most accurate": done.loc[done["accuracy"].idxmax()], "Fastest": done.loc[done["fit_seconds"].idxmin()]}
+    if rows["Fastest"].name == rows["Most accurate"].name:
+        rows = {"Most accurate and fastest" if len(done) > 1 else "The result": rows["Fastest"]}
     headline = " ".join(
         f"{title}: {row['method']}, {describe(row)}, in {row['fit_seconds']:.3g} s." for title, row in rows.items()
     )
