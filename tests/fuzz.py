@@ -50,6 +50,8 @@ def main(seconds, folder):
         b"1 1:0.5 3:-2e3\n-1 2:1.234567890123 # note\r\n+1.0 7:.5 4:1\n",
         b"2 qid:1 0:1\n3 qid:2 10:12345678.123456789012345",
     ]
+    path.write_bytes(seeds[0])
+    open_libsvm(path)  # compiles, before the clock starts
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         path.write_bytes(text := mutated(seeds[counts[0] % 2], random, list(b"0123456789 \t\r\n:#.eE+-,qid\0\xff")))

@@ -126,6 +126,13 @@ def test_the_index_is_cached_away_from_the_data_and_follows_changes(tmp_path, on
     assert open_libsvm(path).labels.tolist() == [1, -7, 1]
 
 
+def test_numbers_of_many_digits_round_as_pythons_do(tmp_path, random):
+    numbers = ["".join(map(str, digits)) for digits in random.integers(10, size=(20_000, 26))]
+    numbers = [f"{digits[:8]}.{digits[8:]}" for digits in numbers]
+    (tmp_path / "a.svm").write_text("".join(f"1 1:{number}\n" for number in numbers))
+    assert open_libsvm(tmp_path / "a.svm").read()[0].data.tolist() == list(map(float, numbers))
+
+
 def test_in_memory_needs_no_second_look_at_the_file(tmp_path, on_disk):
     (path := tmp_path / "a.svm").write_text("1 2:3\n0 1:4\n")
     source = open_libsvm(path, in_memory=True)

@@ -98,21 +98,22 @@ def _digits(text: Array, at: np.uint64, value: np.uint64) -> tuple[np.uint64, np
 
 @compiled()
 def _long_number(text: Array, start: np.uint64, stop: np.uint64, exponent: int) -> float:
-    """The digits in start..stop times 10^exponent, from their first 19, in twice the working precision."""
-    mantissa, used = np.uint64(0), 0
+    """The digits in start..stop times 10^exponent, in twice the working precision."""
+    mantissa, used, tail, place = np.uint64(0), 0, 0.0, 1.0  # the first 19 digits, and the others as a fraction
     for at in range(start, stop):
         if text[at] != POINT:
             if used < 19:
                 mantissa = mantissa * TEN + (np.uint64(text[at]) - ZERO_CODE)
                 used += mantissa != 0
             else:
-                exponent += 1
+                exponent, place = exponent + 1, place / 10
+                tail += place * (np.uint64(text[at]) - ZERO_CODE)
     if mantissa == 0 or exponent < -350:
         return 0.0
     if exponent > 350:
         return np.inf
     high = np.float64(mantissa)
-    low = np.float64(np.int64(mantissa - np.uint64(high)))
+    low = np.float64(np.int64(mantissa - np.uint64(high))) + tail
     power, rest, scale = POWERS[exponent + 350, 0], POWERS[exponent + 350, 1], POWERS[exponent + 350, 2]
     product = high * power
     return (product + (_fused(high, power, -product) + (high * rest + low * power))) * scale * scale

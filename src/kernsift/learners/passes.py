@@ -141,8 +141,9 @@ class Passes:
         threshold = totals.priorities[order[most]] if len(order) > most else 0.0
         chosen = order[:most][np.argsort(totals.rows[order[:most]])]
         # A narrow function is large only near its own object, and a sample that lacks such rows makes steps overshoot.
-        own = np.unique(np.concatenate([part.numbers for part in job.parts] + [chosen[:0]]))
-        floor = job.backend.gram(self._columns(own, means), OWN_CURVATURE * job.data.weights[own]) if len(own) else 0.0
+        own = np.unique(np.concatenate([chosen[:0], *(part.numbers for part in job.parts)]))
+        damping = min(OWN_CURVATURE * job.data.weights.mean(), 6 * threshold)  # none if no row was left out
+        floor = job.backend.gram(self._columns(own, means), np.full(len(own), damping)) if len(own) else 0.0
         hessians = np.zeros((totals.curvatures.shape[1], len(means), len(means))) + floor
         hessians[:, 0, 0] += 1e-6 * job.data.weights.mean()  # no row need be near the margin
         for span in spans(len(chosen), 2048):

@@ -83,6 +83,7 @@ class NewtonSolver:
         self._extrapolate(penalty)
         self._select(penalty, afresh=True)
         sharpness, growth, ceiling = BOUNDED if loss.bounded else UNBOUNDED
+        sharpness *= 30 if tol < 1e-4 and not loss.bounded else 1  # a tight gap needs a weak pull in the end
         best, objective, unpriced = (self.held.ids, self.iterate.weights), np.inf, 0.0
         least_gap, idle, unit, allowed = np.inf, 0, 1.0, np.count_nonzero(design.varying)
         for number in range(1, MOST_ROUNDS + 1):

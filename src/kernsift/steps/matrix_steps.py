@@ -61,5 +61,5 @@ def collect_matrix_steps(experiment: MatrixSteps, jobs: Tables, folders: list[Pa
     largest = table[
         table["size"] == max(size for size in experiment.sizes if size <= max(NAIVE_UP_TO, min(experiment.sizes)))
     ]
-    times = "; ".join(f"{row.method} ({row.device}) {1e3 * row.seconds:.3g} ms" for row in largest.itertuples())
+    times = "; ".join(f"{row.method} ({row.device}) {row.seconds:.3g} s" for row in largest.itertuples())
     return Collected({"summary": table}, f"At size {largest['size'].iloc[0]:,}: {times}.")
