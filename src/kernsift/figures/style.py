@@ -62,11 +62,10 @@ def short(text: Any, length: int = 45) -> str:
 def logarithmic(axes: Any, which: str) -> None:
     """Call it after plotting. Ticks are plain numbers, since mathematical text is off."""
     axis = getattr(axes, f"{which}axis")
-    low, high = axis.get_data_interval()
-    if not 0 < high < np.inf:
+    if not 0 < axis.get_data_interval()[1] < np.inf:
         return
     getattr(axes, f"set_{which}scale")("log")
-    decades = np.log10(high / low) if low > 0 else np.inf
+    decades = np.ptp(np.log10(getattr(axes, f"get_{which}lim")()))
     room = 5 if which == "x" and len(axes.figure.axes) > 2 else 10  # labels that fit
     steps = range(1, 10) if 9 * decades < 0.6 * room else (1, 2, 5) if 3 * decades < 0.7 * room else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=room if steps == (1,) else 99))

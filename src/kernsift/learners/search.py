@@ -1,8 +1,8 @@
 """Choosing selectivity, functions, objects and the ridge term by cross-validation.
 
 One thing is searched at a time, always on the same folds and from the last solutions: the selectivity from
-the top down, then ever fewer functions, ever fewer objects, and larger ridge terms. After each change the
-selectivity is tuned again nearby; on a narrowed set it tends to fall, which undoes the L1 term's shrinkage.
+the top down, then ever fewer functions, ever fewer objects, and larger ridge terms. On a narrowed set the best
+selectivity tends to fall, which undoes the L1 term's shrinkage, so each cut looks lower and each stage both ways.
 """
 
 from collections.abc import Sequence
@@ -57,11 +57,14 @@ class Search:
     grid: Array  # selectivities, descending
     trials: list[Trial] = field(default_factory=list)
 
+    @property
+    def regression(self) -> bool:
+        return not self.folds[0].losses[0].bounded
+
     def run(self, start: Setting, betas: Sequence[float], prune: Sequence[int], budgets: dict[int, int]) -> Trial:
         """The best trial within the budgets. Along the axes in `prune`, whatever is kept must earn its place."""
         best = self._tune(start, patience=4)
-        regression = not self.folds[0].losses[0].bounded
-        screened = regression and FUNCTIONS in prune and best.kept.shape[1] > 1
+        screened = self.regression and FUNCTIONS in prune and best.kept.shape[1] > 1
         if screened and (alone := losses_alone(self.folds)).min() < 0.97 * best.loss:
             together, function = self.folds, int(alone.argmin())
             self.folds = [fold._replace(track=fold.track.alone(function)) for fold in together]
@@ -97,7 +100,7 @@ class Search:
     def _narrow(self, current: Trial, axis: int, prune: bool, budget: int | None) -> Trial:
         best, chosen, folds = current, None if budget else current, self.folds
         # In standard errors. A hinge is noisy row by row, so one of its errors is much accuracy to give up.
-        tolerated = 1.0 if axis == FUNCTIONS else 0.5 if folds[0].losses[0].bounded else 0.8
+        tolerated = 1.0 if axis == FUNCTIONS else 0.8 if self.regression else 0.5
         while chosen is None or prune:
             used = current.kept.sum(axis=1).max() if axis == FUNCTIONS else round(current.objects.mean())
             unused = axis == FUNCTIONS and used < current.setting.allowed(axis, current.kept.shape[1])
@@ -152,12 +155,17 @@ class Search:
         most = None if self.folds[0].track.features.design.X.size > THREADS_ABOVE else 1
         errors, weights, objects, kept = zip(*map_threads(validate, self.folds, most), strict=True)
         scaled = np.concatenate(errors) / np.concatenate(weights).mean()
-        # One row far from the rest would otherwise decide every choice, so it counts as all the others at most.
-        worst = scaled.argmax()
-        if 0 < (others := np.delete(scaled, worst).sum()) < scaled[worst] and len(scaled) >= 20:
-            scaled[worst] = others * (1 + 0.1 * np.log(scaled[worst] / others))
+        scaled = _tamed(scaled) if self.regression else scaled
         self.trials.append(Trial(setting, scaled, np.array(objects), np.array(kept)))
         return self.trials[-1]
+
+
+def _tamed(errors: Array) -> Array:
+    """One far row's squared error would decide every choice, so it counts for little more than all the others."""
+    worst = errors.argmax()
+    if len(errors) >= 20 and 0 < (others := np.delete(errors, worst).sum()) < errors[worst]:
+        errors[worst] = others * (1 + 0.1 * np.log(errors[worst] / others))
+    return errors
 
 
 def follow(
