@@ -1,10 +1,10 @@
 import numpy as np
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF as Smooth
 from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
 
-from kernsift import RelevanceRegressor
+from kernsift import RelevanceClassifier, RelevanceRegressor
 from kernsift.compare import RBF
 from kernsift.learners.search import Setting, follow
 from kernsift.learners.track import OBJECTS, Cut
@@ -16,6 +16,11 @@ def test_a_smooth_target_gets_one_wide_function_and_nears_a_gaussian_process():
     process = GaussianProcessRegressor(ConstantKernel() * Smooth() + WhiteKernel(), normalize_y=True).fit(X, y)
     assert len(ours.relevant_functions_) == 1
     assert 1 - ours.score(X_test, truth) < 2 * (1 - process.score(X_test, truth))
+
+
+def test_many_small_classes_do_not_get_the_empty_model():
+    X, y = make_classification(1100, 18, n_informative=12, n_classes=10, class_sep=2, random_state=0)
+    assert RelevanceClassifier().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.45
 
 
 def test_one_far_row_does_not_decide_the_model(random):

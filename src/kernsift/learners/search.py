@@ -14,7 +14,7 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.compute.threads import map_threads
 from kernsift.learners.screening import losses_alone
-from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Fold, Track, fewer
+from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Fold, Track, fewer, row_losses
 
 THREADS_ABOVE = 2e6  # entries of a fold's matrix; smaller folds are mostly Python, which threads only slow
 
@@ -149,8 +149,8 @@ class Search:
 
         def validate(fold: Fold) -> tuple[Array, Array, int, Array]:
             fit = fold.track.solve(setting.selectivity, setting.beta)
-            errors = [loss.by_row(row) for loss, row in zip(fold.losses, fit.scores(fold.columns), strict=True)]
-            return np.sum(errors, axis=0), fold.losses[0].weights, fit.count(OBJECTS), fit.mass(FUNCTIONS) > 0
+            errors = row_losses(fold.losses, fit.scores(fold.columns))
+            return errors, fold.losses[0].weights, fit.count(OBJECTS), fit.mass(FUNCTIONS) > 0
 
         most = None if self.folds[0].track.features.design.X.size > THREADS_ABOVE else 1
         errors, weights, objects, kept = zip(*map_threads(validate, self.folds, most), strict=True)

@@ -30,6 +30,19 @@ def fewer(count: int) -> int:
     return count - 1 if count < 9 else int(0.72 * count)
 
 
+def row_losses(losses: Sequence[Loss], scores: Array) -> Array:
+    """What each row's scores cost, weighted, when settings are compared.
+
+    With several classes it is the mean hinge of the right class's lead over each other one. The outputs' own
+    hinges would favour the empty model, which is right about all the classes but one.
+    """
+    if len(losses) == 1:
+        return losses[0].by_row(scores[0])
+    right = np.array([loss.targets > 0 for loss in losses])
+    leads = (scores * right).sum(axis=0) - scores
+    return losses[0].weights * (np.maximum(1 - leads, 0) * ~right).sum(axis=0) / (len(losses) - 1)
+
+
 class Fit(NamedTuple):
     coef: Array  # (outputs, functions, objects)
     intercept: Array
@@ -97,8 +110,8 @@ class Track:
     def loss(self, selectivity: float, beta: float) -> float:
         """On the training rows, for each unit of their weight."""
         scores = self.solve(selectivity, beta).scores(self.features.design.X.T)
-        total = sum(solver.loss.value(row) for solver, row in zip(self.solvers, scores, strict=True))
-        return total / self.solvers[0].loss.weights.sum()
+        losses = [solver.loss for solver in self.solvers]
+        return float(row_losses(losses, scores).sum() / losses[0].weights.sum())
 
     def narrowed(self, cut: Cut) -> "Track":
         """A track on only the functions or objects that the cut keeps."""
