@@ -183,7 +183,7 @@ def follow(
     for cut in setting.cuts:
         tracks.append(tracks[-1].narrowed(cut))
     undone = setting
-    for narrowed in reversed(tracks):
+    for narrowed in reversed(tracks) if setting.cuts else ():
         if narrowed.loss(undone.selectivity, undone.beta) <= 1.1 * promised:
             return narrowed, undone
         if not undone.cuts or (last := undone.cuts[-1]).axis in budgets:
