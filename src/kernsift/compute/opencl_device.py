@@ -1,20 +1,18 @@
 """One OpenCL device: its queue, its compiled kernels, and operands packed for them."""
 
 import fcntl
-import os
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import platformdirs
 import pyopencl as cl
 
 from kernsift.compute.arrays import Array
+from kernsift.compute.cache import cache_folder
 
 
 class Tiling(NamedTuple):
@@ -120,7 +118,5 @@ def _one_build_at_a_time() -> Iterator[None]:
     """Processes that build at once can corrupt the driver's shared cache of kernels."""
     with ExitStack() as stack:
         with suppress(OSError):
-            folder = Path(os.environ.get("KERNSIFT_CACHE") or platformdirs.user_cache_dir("kernsift"))
-            folder.mkdir(parents=True, exist_ok=True)
-            fcntl.flock(stack.enter_context(open(folder / "opencl.lock", "w")), fcntl.LOCK_EX)
+            fcntl.flock(stack.enter_context(open(cache_folder("opencl") / "lock", "w")), fcntl.LOCK_EX)
         yield

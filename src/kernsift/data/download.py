@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from kernsift.data.files import OPENERS, DataError, atomic, cache_folder
+from kernsift.compute.cache import cache_folder
+from kernsift.data.files import OPENERS, DataError, atomic
 
 
 class Remote(NamedTuple):

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and the cache folder."""
+"""Writing files whole or not at all, and keeping what is made from them in the cache."""
 
 import bz2
 import gzip
@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
+from kernsift.compute.cache import cache_folder
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ABANDONED_AFTER = 7 * 86400  # seconds, for scratch files in the cache
@@ -38,14 +38,6 @@ def atomic(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Path]
         os.replace(scratch, target)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-def cache_folder(name: str) -> Path:
-    """A private folder under `KERNSIFT_CACHE`, or else under the user's cache."""
-    root = Path(os.environ.get("KERNSIFT_CACHE") or platformdirs.user_cache_dir("kernsift")).absolute()
-    root.mkdir(parents=True, exist_ok=True)
-    (root / name).mkdir(mode=0o700, exist_ok=True)
-    return root / name
 
 
 def digest(*parts: object) -> str:

@@ -17,8 +17,9 @@ from scipy import sparse
 from kernsift.compare.comparers import VectorComparer
 from kernsift.compute.arrays import Array, dense, spans
 from kernsift.compute.backend import Backend, Term
+from kernsift.compute.cache import cache_folder
 from kernsift.compute.points import SPARSE_BELOW, Frame, Points
-from kernsift.data.files import ABANDONED_AFTER, atomic, cache_folder
+from kernsift.data.files import ABANDONED_AFTER, atomic
 from kernsift.data.sources import Objects
 from kernsift.learners.base import Training
 from kernsift.model.expansion import Part
