@@ -13,7 +13,9 @@ def compiled(*, fastmath: bool = False, inline: bool = False) -> Callable[[Any],
     """Compile without the GIL, and keep the machine code on disk where there is a writable place.
 
     Numba checks only a function's own file for changes, so kernels that call each other share a file.
-    `fastmath` lets sums be reordered, which vectorises them; infinities keep their meaning.
+    `fastmath` lets sums be reordered, which vectorises them; infinities keep their meaning. It is only for
+    loops that no other loop calls. Each caller holds a copy of its callee, optimised anew and so rounding
+    differently, and which copy runs depends on what was in the cache.
     """
     options: dict[str, Any] = {
         "nogil": True,

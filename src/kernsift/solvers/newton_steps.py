@@ -3,10 +3,15 @@
 Its state is two tables: `columns`, with an entry for each held column, and `rows`, with one for each row.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
 from kernsift.compute.arrays import Array
-from kernsift.compute.jit import compiled
+from kernsift.compute.jit import compiled, intrinsic
 
 PULL, THRESHOLD, STIFFNESS, FIRST_WEIGHTS, WEIGHTS, CORRELATIONS, STEP_CORRELATIONS = COLUMN_LINES = range(7)
 BASE, INNER, OUTER, LOWER, UPPER, COSTS, FIRST, MULTIPLIERS, SCORES, GRADIENT, OVERSHOOT, STEP = ROW_LINES = range(12)
@@ -14,6 +19,7 @@ SETTLED, NEEDS_STEP, SINGULAR = range(3)
 
 SLOPPINESS = 4.0  # the error allowed in a subproblem, relative to the length of its move
 MOST_STEPS = 40
+LANES = 16  # of a dot product's sums
 SMALL = 110  # active columns; with more, the BLAS repays the way out to Python
 
 
@@ -66,21 +72,43 @@ def advance(
         pending = True
 
 
-@compiled(fastmath=True)
+@intrinsic
+def _strips_dot(context: Any, left: Any, right: Any, strips: Any) -> Any:
+    """The dot product of the first strips of two contiguous vectors, with a sum for each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        strip = ir.VectorType(ir.DoubleType(), LANES)
+        data = [context.make_array(signature.args[k])(context, builder, arguments[k]).data for k in (0, 1)]
+        starts = [builder.bitcast(start, strip.as_pointer()) for start in data]
+        sums = cgutils.alloca_once_value(builder, ir.Constant(strip, None))
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            factors = (builder.load(builder.gep(start, [loop.index]), align=8) for start in starts)
+            builder.store(builder.fadd(builder.load(sums), builder.fmul(*factors)), sums)
+        lanes = [builder.extract_element(builder.load(sums), ir.IntType(32)(k)) for k in range(LANES)]
+        while half := len(lanes) // 2:
+            lanes = [builder.fadd(a, b) for a, b in zip(lanes[:half], lanes[half:], strict=True)]
+        return lanes[0]
+
+    return types.float64(types.float64[::1], types.float64[::1], types.intp), generate
+
+
+@compiled()
 def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for j in range(len(left)):
+    """Vectorised by hand, since other loops call it and so its sums must have one order."""
+    strips = len(left) // LANES
+    total = _strips_dot(left, right, strips) if strips else 0.0
+    for j in range(np.uint64(strips * LANES), np.uint64(len(left))):
         total += left[j] * right[j]
     return total
 
 
-@compiled(fastmath=True)
+@compiled()
 def _add(total: Array, factor: float, vector: Array) -> None:
     for j in range(len(total)):
         total[j] += factor * vector[j]
 
 
-@compiled(fastmath=True)
+@compiled()
 def _small_step(
     matrix: Array, gram: Array, columns: Array, rows: Array, active: Array, levels: tuple[float, float]
 ) -> bool:
@@ -133,7 +161,7 @@ def _small_step(
     return True
 
 
-@compiled(fastmath=True)
+@compiled()
 def _shrink(correlations: Array, columns: Array, groups: Array, limits: Array, weights: Array, kept: Array) -> None:
     """Fill `weights`, and `kept` with the share of each group's length that passes its limit."""
     pull, threshold, stiffness = columns[PULL], columns[THRESHOLD], columns[STIFFNESS]
@@ -153,7 +181,7 @@ def _shrink(correlations: Array, columns: Array, groups: Array, limits: Array, w
         weights[i] /= stiffness[i]
 
 
-@compiled(fastmath=True)
+@compiled()
 def _respond(multipliers: Array, rows: Array, responses: Array, overshoot: Array) -> None:
     base, inner, outer, lower, upper = rows[BASE], rows[INNER], rows[OUTER], rows[LOWER], rows[UPPER]
     for j in range(len(multipliers)):
@@ -161,7 +189,7 @@ def _respond(multipliers: Array, rows: Array, responses: Array, overshoot: Array
         responses[j] = base[j] - inner[j] * multipliers[j] - overshoot[j]
 
 
-@compiled(fastmath=True)
+@compiled()
 def _descend(columns: Array, rows: Array, groups: Array, limits: Array, slope: float) -> None:
     """Move to the subproblem's minimum along the step, in place.
 

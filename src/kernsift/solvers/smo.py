@@ -23,7 +23,7 @@ def _key(value: float, row: int, leading: int) -> np.int32:
     return np.int32(np.int32(ordered & leading) | np.int32(row))
 
 
-@compiled(fastmath=True)
+@compiled()
 def _steps(
     kernel: Array, residuals: Array, coef: Array, lower: Array, upper: Array, tol: float, most_steps: int
 ) -> int:
@@ -89,7 +89,7 @@ def optimality(residuals: Array, coef: Array, lower: Array, upper: Array) -> tup
     return total / free if free else (top + bottom) / 2, top - bottom + 0 * total
 
 
-@compiled(fastmath=True)
+@compiled()
 def smo(kernel: Array, residuals: Array, coef: Array, lower: Array, upper: Array, tol: float) -> int:
     """Improve `coef` and `residuals` in place, to a violation below `tol`. Returns the steps taken.
 
