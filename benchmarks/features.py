@@ -25,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import kernsift
+from kernsift.compute.threads import thread_count
 from kernsift.steps.limits import anonymous_mb, run_limited
 
 LIMIT = 60  # seconds
@@ -176,6 +177,7 @@ def write_table(rows):
 
 
 def readers():
+    pd.options.mode.max_threads = thread_count()
     for size in (1000, 10_000, 100_000):
         path = noisy_file(size, 18)
         calls(

@@ -130,3 +130,35 @@ def test_a_wide_table_with_both_kinds_of_column(tmp_path):
     X, y = open_table(tmp_path / "wide.csv").read()
     assert X["x599"].tolist()[:2] == [1.5, 2] and X["x598"].tolist()[:2] == ["b", "a"] and X.iloc[2].isna().all()
     assert y.tolist() == list("pqp")
+
+
+@pytest.mark.parametrize("mark", [",", ";"])
+def test_the_first_quote_may_come_late(read, mark):
+    late = f'2{mark}"red"{mark}b\n3{mark}"a{mark} ""b"""{mark}b\n'
+    source = read(f"x{mark}colour{mark}label\n" + f"1{mark}red{mark}a\n" * 30_000 + late)
+    assert source.rows(slice(-3, None))["colour"].tolist() == ["red", "red", f'a{mark} "b"']
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_categories_that_look_like_numbers_keep_their_spelling(read, request, large):
+    if large:
+        request.getfixturevalue("on_disk")
+    doors = ["more", "02", "more", "2.0", "NA", "few", "more"]
+    table, labels = read("doors,x,label\n" + "".join(f"{d},{k},NA\n" for k, d in enumerate(doors))).read()
+    assert table["doors"].fillna("NA").tolist() == doors and table["doors"].isna().sum() == 1
+    assert table["x"].tolist() == list(range(7)) and set(labels) == {"NA"}
+
+
+def test_pieces_that_end_inside_rows(read, random, monkeypatch):
+    monkeypatch.setattr("kernsift.data.table_cells.VECTORS", 1)
+    wanted = pd.DataFrame(random.normal(size=(9000, 5))).add_prefix("x").mask(random.random((9000, 5)) < 0.1)
+    wanted = wanted.assign(kind=[f"k{k // 7}" for k in range(9000)], label=random.integers(3, size=9000))
+    table, labels = read(text := wanted.to_csv(index=False)).read()
+    np.testing.assert_array_equal(table.iloc[:, :5], wanted.iloc[:, :5])
+    assert table["kind"].tolist() == wanted["kind"].tolist() and labels.tolist() == list(map(str, wanted["label"]))
+    with pytest.raises(DataError, match="line 9002: '5%' in the column 'x2'"):
+        read(text + "1,2,5%,4,5,k,0\n1,2,x,4,5,k,0\n")
+
+
+def test_a_nameless_column_that_fills_late_is_kept(read):
+    assert read("x,label,\n" + "1,a,\n" * 80 + "2,b,7\n").read()[0].iloc[-1].tolist() == [2, 7]

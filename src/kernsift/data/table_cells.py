@@ -1,94 +1,105 @@
-"""The passes over a table's cells: what kinds they are, and their values as numbers."""
+"""One pass over a table's cells, which both turns them into a matrix and counts what kinds they are."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from kernsift.compute.arrays import Array
-from kernsift.data.files import DataError
-from kernsift.data.table_text import TextTable
+from kernsift.data.table_text import BLANKS, TextTable
 
-MISSING = "('na', 'n/a', 'nan', 'null', 'none', '?', '-', '#n/a')"
-MARKS = ",. \xa0''%$€£\u2212"  # that people put in numbers
+MISSING = frozenset({"na", "n/a", "nan", "null", "none", "?", "-", "#n/a"})
+UNMARKED = str.maketrans("", "", ",. \xa0'%$€£\u2212")  # what people put in numbers
+VECTORS = 128  # of 2,048 cells, fetched at once
 
 
 class Grade(IntEnum):
-    MISSING = 0
-    WORD = 1
-    MARKED = 2  # a number once every mark is removed
-    COMMA = 3  # a number with a decimal comma
-    POINT = 4
-    WHOLE = 5  # with neither
+    EMPTY = 0
+    MISSING = 1  # a word for a missing value
+    WORD = 2
+    MARKED = 3  # a number once every mark is removed
+    COMMA = 4  # a number with a decimal comma
+    POINT = 5  # with a point, in a table where that may be the wrong mark
+    NUMBER = 6
 
 
-class Way(IntEnum):
-    """How a column is read."""
+class Cells:
+    """The chosen columns, row after row, as numbers or as positions in each column's `words`.
 
-    NUMBER = 0
-    CATEGORY = 1  # words for a missing value are missing
-    WRITTEN = 2
-    POINTED = 3  # as written, with points for commas
-
-
-# Functions of text are slow, so the census grades one specimen for all the cells that are alike.
-MACROS = f"""
-CREATE MACRO known(cell) AS CASE WHEN lower(tidy(cell)) NOT IN {MISSING} THEN tidy(cell) END;
-CREATE MACRO plain(cell) AS try_cast(cell AS DOUBLE);
-CREATE MACRO number(cell) AS
-    plain(CASE WHEN ',' IN cell OR '\xa0' IN cell THEN replace(replace(cell, ',', '.'), '\xa0', ' ') ELSE cell END);
-CREATE MACRO specimen(cell) AS CASE WHEN isfinite(number(cell))
-    THEN CASE WHEN '.' IN cell THEN '0.5' WHEN ',' IN cell THEN '0,5' ELSE '0' END ELSE cell END;
-CREATE MACRO grade(cell) AS CASE
-    WHEN specimen(cell) = '0.5' THEN {Grade.POINT}
-    WHEN specimen(cell) = '0,5' THEN {Grade.COMMA}
-    WHEN specimen(cell) = '0' THEN {Grade.WHOLE}
-    WHEN known(cell) IS NULL THEN {Grade.MISSING}
-    WHEN isfinite(plain(translate(tidy(cell), '{MARKS}', ''))) THEN {Grade.MARKED}
-    ELSE {Grade.WORD} END;
-CREATE MACRO spelt(cell, way) AS CASE way
-    WHEN {Way.CATEGORY} THEN known(cell) WHEN {Way.POINTED} THEN replace(tidy(cell), ',', '.') ELSE tidy(cell) END;
-"""
-
-
-def census(table: TextTable) -> Array:
-    """How many cells there are of each grade, as (columns, grades). It also defines the macros."""
-    cells = f"SELECT unnest(line) AS cell, unnest(range({len(table.names)})) AS k FROM lines"
-    alike = f"SELECT k, specimen(cell) AS cell, count(*) AS size FROM ({cells}) GROUP BY 1, 2"
-    table.database.execute(MACROS)
-    found = table.database.execute(f"SELECT k, grade(cell), sum(size) FROM ({alike}) GROUP BY 1, 2").fetchall()
-    if not found:
-        raise DataError(f"{table.path}: the table has no rows")
-    counts, (columns, grades, sizes) = np.zeros((len(table.names), len(Grade)), int), np.transpose(found)
-    counts[columns, grades] = sizes
-    return counts
-
-
-def convert(table: TextTable, columns: Sequence[tuple[int, Way]]) -> tuple[list[list[str] | None], Any]:
-    """Each column's distinct values unless it is numbers, and a result that streams the matrix, row after row.
-
-    The matrix holds numbers, or positions among those values.
+    Words get positions in any column. In those of the mask `written`, so do numbers and words for a missing value.
     """
-    database, ways = table.database, np.array([way for _, way in columns])
-    given = {"sources": np.array([k + 1 for k, _ in columns]), "way": ways, "place": np.arange(len(ways))}
 
-    def cells(chosen: Array | slice, **more: Array) -> Any:
-        lists = {name: values[chosen].tolist() for name, values in (given | more).items()}
-        others = "".join(f", unnest(${name}::INTEGER[]) AS {name}" for name in lists if name != "sources")
-        return f"SELECT unnest(list_select(line, $sources::INTEGER[])) AS cell{others} FROM lines", lists
+    def __init__(
+        self, table: TextTable, columns: Sequence[int], written: Array, keep: Callable[[Array], object]
+    ) -> None:
+        self.width, self.done = len(columns), 0
+        self.written = written
+        self.words: list[dict[str, int]] = [{} for _ in columns]
+        self.counts = np.zeros((self.width, len(Grade)), np.int64)
+        self.first_rows = np.full_like(self.counts, 2**62)
+        result = table.database.execute(_query(table, columns, self.written))
+        while len(chunk := result.fetch_df_chunk(VECTORS)):
+            values, grades = chunk["number"].to_numpy(np.float64, True), chunk["grade"].to_numpy(np.intp, True)
+            places = np.tile(np.arange(self.width), len(chunk) // self.width + 2)[self.done % self.width :]
+            places = places[: len(chunk)]
+            if len(at := np.flatnonzero((grades == Grade.WORD) | (self.written[places] & (grades != Grade.EMPTY)))):
+                values[at], grades[at] = self._coded(places[at], np.asarray(chunk["text"].array[at]), grades[at])
+            self._count(places * len(Grade) + grades)
+            keep(values)
 
-    values: list[list[str] | None] = [None if way == Way.NUMBER else [] for way in ways]
-    code = "NULL"
-    if ways.any():
-        query, lists = cells(ways != Way.NUMBER)
-        words = f"SELECT DISTINCT place, spelt(cell, way) AS word FROM (SELECT DISTINCT * FROM ({query}))"
-        database.execute(f"CREATE TABLE words AS {words} WHERE word IS NOT NULL", lists)
-        database.execute("CREATE TYPE entry AS ENUM (SELECT place || ' ' || word FROM words ORDER BY place, word)")
-        listed = database.execute("SELECT place, list(word ORDER BY word) FROM words GROUP BY place")
-        for place, distinct in listed.fetchall():
-            values[place] = distinct
-        code = "enum_code((place || ' ' || spelt(cell, way))::entry)::DOUBLE - earlier"
-    query, lists = cells(slice(None), earlier=np.cumsum([0, *(len(each or ()) for each in values[:-1])]))
-    entry = f"CASE way WHEN {Way.NUMBER} THEN number(cell) ELSE {code} END"
-    return values, database.execute(f"SELECT {entry} FROM ({query})", lists)
+    def first_row(self, place: int, grades: Sequence[Grade]) -> int | None:
+        """The first row, from 0, in which a column has a cell of one of these grades."""
+        return min((int(self.first_rows[place, grade]) for grade in grades if self.counts[place, grade]), default=None)
+
+    def _coded(self, places: Array, texts: Array, grades: Array) -> tuple[Array, Array]:
+        """The values and grades of cells that came as text. Each distinct one in a column is looked at once."""
+        import pandas as pd
+
+        spellings, distinct = pd.factorize(texts)
+        which, pairs = pd.factorize(spellings * self.width + places)
+        words = [text.strip(BLANKS) for text in distinct]
+        known = np.empty(len(words), np.intp)
+        known[spellings] = grades
+        unknown = np.flatnonzero(known == Grade.WORD)
+        known[unknown] = [_grade(words[k]) for k in unknown.tolist()]
+        spelling, place = np.divmod(pairs, self.width)
+        coded = known[spelling] > np.where(self.written[place], Grade.EMPTY, Grade.MISSING)
+        codes = np.full(len(pairs), np.nan)
+        codes[coded] = [
+            self.words[k].setdefault(words[s], len(self.words[k]))
+            for s, k in zip(spelling[coded].tolist(), place[coded].tolist(), strict=True)
+        ]
+        return codes[which], known[spellings]
+
+    def _count(self, kinds: Array) -> None:
+        counts = np.bincount(kinds, minlength=self.counts.size).reshape(self.counts.shape)
+        fresh = np.flatnonzero(((counts > 0) & (self.counts == 0)).ravel()[kinds])
+        np.minimum.at(self.first_rows.reshape(-1), kinds[fresh], (self.done + fresh) // self.width)
+        self.counts += counts
+        self.done += len(kinds)
+
+
+def _query(table: TextTable, columns: Sequence[int], written: Array) -> str:
+    chosen = f"list_select(line, {[k + 1 for k in columns]})"
+    cells = f"SELECT unnest({chosen}) AS cell, unnest({written.tolist()}) AS written FROM lines"
+    plain = f"SELECT *, try_cast(cell AS DOUBLE) AS plain FROM ({cells})"
+    mended = "try_cast(replace(replace(cell, ',', '.'), '\xa0', ' ') AS DOUBLE)"
+    numbers = f"SELECT *, CASE WHEN plain IS NULL AND (',' IN cell OR '\xa0' IN cell) THEN {mended} ELSE plain END"
+    return f"""SELECT number, CASE WHEN written OR isfinite(number) IS NOT TRUE THEN cell END AS text, (CASE
+        WHEN cell IS NULL THEN {Grade.EMPTY}
+        WHEN isfinite(number) IS NOT TRUE THEN {Grade.WORD}
+        WHEN plain IS NULL AND ',' IN cell THEN {Grade.COMMA}
+        WHEN {table.may_have_decimal_commas} AND '.' IN cell THEN {Grade.POINT}
+        ELSE {Grade.NUMBER} END)::TINYINT AS grade FROM ({numbers} AS number FROM ({plain}))"""
+
+
+def _grade(word: str) -> Grade:
+    if not word:
+        return Grade.EMPTY
+    if word.lower() in MISSING:
+        return Grade.MISSING
+    try:
+        return Grade.MARKED if math.isfinite(float(word.translate(UNMARKED))) else Grade.WORD
+    except ValueError:
+        return Grade.WORD

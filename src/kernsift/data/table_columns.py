@@ -1,14 +1,14 @@
 """What each column of a table is for, and whether it holds numbers."""
 
 import difflib
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.files import DataError
-from kernsift.data.table_cells import Grade, Way, census, convert
+from kernsift.data.table_cells import Cells, Grade
 from kernsift.data.table_text import TextTable
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")
@@ -36,41 +36,52 @@ class Schema(NamedTuple):
     identifier: int | None
 
 
-def plan_columns(table: TextTable, roles: Roles) -> tuple[Schema, Any]:
-    """Decide each column's type from all its cells. Returns the result of a query that streams the matrix, flat.
+def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[Array], object]]) -> Schema:
+    """Read the matrix, and decide each column's type from all its cells.
 
-    A column that is mostly numbers must be all numbers: read as categories, it would fail in silence.
+    `start` returns what takes the matrix, flat and in pieces. It is called again if a second pass is needed.
     """
-    counts = census(table)
-    filled, numbers = counts[:, Grade.WORD :].sum(axis=1), counts[:, Grade.COMMA :].sum(axis=1)
-    features, (label, group, identifier) = _assign(table, roles, filled)
+    features, others = _assign(table, roles)
+    columns = [*features, *(k for k in others if k is not None)]
+    listed = {_find(table, name, "categorical") for name in (*roles.categorical, *roles.text)}
+    written = np.isin(columns, list(listed)) | (np.arange(len(columns)) >= len(features))
+    cells = Cells(table, columns, written, start())
+    if not cells.done:
+        raise DataError(f"{table.path}: the table has no rows")
+    filled, numbers = cells.counts[:, Grade.WORD :].sum(axis=1), cells.counts[:, Grade.COMMA :].sum(axis=1)
+    numeric = ~written & ((2 * cells.counts[:, Grade.WORD] < filled) | (filled == 0))
+    _check_numbers(table, columns, cells, numeric)
+    label, group, identifier = (None if k is None else columns.index(k, len(features)) for k in others)
     if roles.unlabelled and label is not None and not filled[label]:
         label = None
-    words = {_find(table, name, "categorical") for name in (*roles.categorical, *roles.text)}
-    numeric = [k for k in features if k not in words and (2 * counts[k, Grade.WORD] < filled[k] or not filled[k])]
-    decimal = table.dialect.decimal or ("," if table.delimiter == ";" and counts[numeric, Grade.COMMA].any() else ".")
-    wrong = [Grade.WORD, Grade.MARKED, Grade.POINT if decimal == "," else Grade.COMMA]
-    if (k := next((column for column in numeric if counts[column, wrong].any()), None)) is not None:
-        mend = "correct it, or list the column as categorical"
-        hint = "set decimal if that is the wrong mark" if numbers[k] == filled[k] else mend
-        cause = f"{{cell}} in the column {table.names[k]!r} is not a plain number with the decimal mark {decimal!r}"
-        raise table.error(f"grade(line[{k + 1}]) IN {tuple(map(int, wrong))}", f"{cause}; {hint}", k)
-    columns = list(zip(features, np.where(np.isin(features, numeric), Way.NUMBER, Way.CATEGORY).tolist(), strict=True))
-    names, positions = list(roles.features or [table.names[k] for k in features]), []
-    for role, k in (("label", label), ("grouping", group), ("identifier", identifier)):
-        positions.append(None if k is None else len(columns))
-        if k is None:
-            continue
-        measured = role == "label" and numbers[k] == filled[k] > 0
-        gap = f"{'known' if measured else 'tidy'}(line[{k + 1}]) IS NULL"
-        if role != "identifier" and counts[k, Grade.MISSING] and table.has(gap):
-            raise table.error(gap, f"no value in the column {table.names[k]!r}; fill it in or remove the row", k)
-        with_commas = measured and (decimal == "," or table.delimiter == ";")
-        columns.append((k, Way.POINTED if with_commas else Way.WRITTEN))
-        names.append(table.names[k])
+    measured = label is not None and numbers[label] == filled[label] > 0
+    for k, gaps in ((label, [Grade.EMPTY, Grade.MISSING] if measured else [Grade.EMPTY]), (group, [Grade.EMPTY])):
+        if k is not None and (row := cells.first_row(k, gaps)) is not None:
+            cause = f"no value in the column {table.names[columns[k]]!r}; fill it in or remove the row"
+            raise table.error(row, columns[k], cause)
+    if numbers[~numeric & ~written].any():  # categories such as 3, 4 and "more", of which the numbers lack their text
+        cells = Cells(table, columns, ~numeric, start())
+    values = [None if plain else list(words) for plain, words in zip(numeric, cells.words, strict=True)]
+    if label is not None and measured and table.may_have_decimal_commas:
+        values[label] = [word.replace(",", ".") for word in cells.words[label]]
+    names = [table.names[k] for k in columns]
+    names[: len(features)] = roles.features or names[: len(features)]
     text = [table.names[_find(table, name, "text")] for name in roles.text]
-    values, result = convert(table, columns)
-    return Schema(names, values, list(range(len(features))), text, *positions), result
+    return Schema(names, values, list(range(len(features))), text, label, group, identifier)
+
+
+def _check_numbers(table: TextTable, columns: list[int], cells: Cells, numeric: Array) -> None:
+    """A column that is mostly numbers must be all numbers: read as categories, it would fail in silence."""
+    commas = table.may_have_decimal_commas and cells.counts[numeric, Grade.COMMA].any()
+    decimal = table.dialect.decimal or ("," if commas else ".")
+    wrong = [Grade.WORD, Grade.MARKED, Grade.POINT if decimal == "," else Grade.COMMA]
+    for k in np.flatnonzero(numeric).tolist():
+        if (row := cells.first_row(k, wrong)) is not None:
+            words = cells.counts[k, [Grade.WORD, Grade.MARKED]].any()
+            hint = "correct it, or list the column as categorical" if words else "set decimal if that is the wrong mark"
+            name = table.names[columns[k]]
+            cause = f"{{cell}} in the column {name!r} is not a plain number with the decimal mark {decimal!r}; {hint}"
+            raise table.error(row, columns[k], cause)
 
 
 def _find(table: TextTable, name: str, role: str) -> int:
@@ -88,10 +99,10 @@ def _find(table: TextTable, name: str, role: str) -> int:
     raise DataError(f"{table.path}: no {role} column {name!r}; {hint}")
 
 
-def _assign(table: TextTable, roles: Roles, filled: Array) -> tuple[list[int], list[int | None]]:
+def _assign(table: TextTable, roles: Roles) -> tuple[list[int], list[int | None]]:
     """The features' positions, and the label's, the group's and the identifier's."""
     folded = [name.casefold() for name in table.names]
-    present = [k for k, name in enumerate(folded) if (name and table.named) or filled[k]]
+    present = table.present()
     group, identifier = (
         None if name is None else _find(table, name, role)
         for role, name in (("group", roles.group), ("identifier", roles.identifier))

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from kernsift.compute.threads import thread_count
 from kernsift.data.files import DataError, unpacked
 
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
@@ -43,7 +44,8 @@ class TextTable:
         database.execute(f"CREATE MACRO tidy(cell) AS nullif(trim(cell, '{BLANKS}'), '')")
         rows = raw.project(f"[{', '.join(f'#{k + 1}::VARCHAR' for k in range(len(raw.columns)))}] AS line")
         rows = rows.filter("coalesce(tidy(line[1]), tidy(array_to_string(line, ''))) IS NOT NULL")
-        names = raw.columns if self.parquet else self._header(rows.limit(50).fetchall(), expected)
+        self.top = [[(cell or "").strip(BLANKS) or None for cell in line] for (line,) in rows.limit(50).fetchall()]
+        names = raw.columns if self.parquet else self._header(expected)
         self.named = any(names)
         self.names: list[str] = [name or ("" if self.named else f"column{k + 1}") for k, name in enumerate(names)]
         self.name_columns([])
@@ -62,13 +64,14 @@ class TextTable:
         found = call("sniff_csv", all_varchar=True).project("Delimiter, Quote, Escape, SkipRows, len(Columns)")
         self.delimiter, quote, escape, self.skipped, width = found.fetchall()[0]
         quote, escape = ("" if mark == "(empty)" else mark for mark in (quote, escape))
-        options |= {"delim": self.delimiter, "quote": quote, "escape": escape, "skip": self.skipped}
+        # Only the top is sniffed, and a spreadsheet quotes only where it must. Tab-separated text has stray quotes.
+        quote = options.get("quote", quote or ("" if self.delimiter == "\t" else '"'))
+        options |= {"delim": self.delimiter, "quote": quote, "escape": escape or quote, "skip": self.skipped}
         columns = {f"column{k}": "VARCHAR" for k in range(width)}
         return call("read_csv", auto_detect=False, columns=columns, hive_partitioning=False)
 
-    def _header(self, lines: list[tuple[list[str | None]]], expected: set[str]) -> list[str | None]:
-        top = [[(cell or "").strip(BLANKS) or None for cell in line] for (line,) in lines]
-        if not top:
+    def _header(self, expected: set[str]) -> list[str | None]:
+        if not (top := self.top):
             raise DataError(f"{self.path}: the table is empty")
         # A spreadsheet pads its title with empty cells, so that it looks like a row.
         filled = [sum(cell is not None for cell in row) for row in top]
@@ -87,6 +90,19 @@ class TextTable:
         self.leading = first + 1 if named else 0
         return list(top[first]) if named else [None] * len(top[0])
 
+    @property
+    def may_have_decimal_commas(self) -> bool:
+        return self.dialect.decimal == "," or self.delimiter == ";"
+
+    def present(self) -> list[int]:
+        """The columns that have a name in the header, or a value in some row."""
+        nameless = [k for k, name in enumerate(self.names) if not (name and self.named)]
+        empty = [k for k in nameless if not any(row[k] for row in self.top[self.leading :])]
+        if empty:
+            counts = self.one(f"SELECT [{', '.join(f'count(tidy(line[{k + 1}]))' for k in empty)}] FROM lines")[0]
+            empty = [k for k, count in zip(empty, counts, strict=True) if not count]
+        return sorted(set(range(len(self.names))).difference(empty))
+
     def name_columns(self, positions: list[int]) -> None:
         """Number those of these columns that have no name, and index all names."""
         for k in positions:
@@ -101,19 +117,15 @@ class TextTable:
         """The first row of the answer, if there is one."""
         return next(iter(self.database.execute(query).fetchall()), None)
 
-    def has(self, condition: str) -> bool:
-        return self.one(f"SELECT 1 FROM lines WHERE {condition} LIMIT 1") is not None
-
-    def error(self, condition: str, cause: str, column: int) -> DataError:
-        """An error at the first row that meets an SQL condition. `cause` may mention its cell as {cell}."""
-        numbered = f"FROM (SELECT row_number() OVER () AS n, line FROM lines) WHERE {condition} ORDER BY n LIMIT 1"
-        row, cell = self.one(f"SELECT n, tidy(line[{column + 1}]) {numbered}")
-        place = f"row {row}"
+    def error(self, row: int, column: int, cause: str) -> DataError:
+        """An error in a row of `lines`, counted from 0. `cause` may mention its cell as {cell}."""
+        (cell,) = self.one(f"SELECT tidy(line[{column + 1}]) FROM lines LIMIT 1 OFFSET {row}")
+        place = f"row {row + 1}"
         if not self.parquet:
             with open(unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline="") as file:
                 reader = csv.reader(file, delimiter=self.delimiter[0])
                 filled = (reader.line_num for cells in islice(reader, self.skipped, None) if "".join(cells).strip())
-                place = f"line {next(islice(filled, self.leading + row - 1, None), row)}"
+                place = f"line {next(islice(filled, self.leading + row, None), row + 1)}"
         return DataError(f"{self.path}, {place}: {cause.replace('{cell}', repr(cell))}")
 
 
@@ -122,7 +134,7 @@ def text_table(path: Path, dialect: Dialect, expected: set[str]) -> Iterator[Tex
     """`expected` holds lower-case column names, any of which marks a row as the header."""
     import duckdb
 
-    settings: Any = {"autoinstall_known_extensions": False, "temp_directory": ""}
+    settings: Any = {"autoinstall_known_extensions": False, "temp_directory": "", "threads": thread_count()}
     try:
         with duckdb.connect(config=settings) as database:
             database.execute("SET enable_progress_bar = false")

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,8 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.data.files import atomic, cached, digest, stamp
 from kernsift.data.sources import RowSource
-from kernsift.data.table_columns import LABEL_NAMES, Roles, Schema, plan_columns
+from kernsift.data.table_cells import MISSING
+from kernsift.data.table_columns import LABEL_NAMES, Roles, Schema, read_columns
 from kernsift.data.table_text import Dialect, text_table
 
 HOLD_BELOW = 32 << 20  # bytes of file
@@ -51,7 +52,9 @@ class TableSource(RowSource):
 
     @cached_property
     def _words(self) -> list[Array]:
-        return [np.array([*(choices or ()), None], object) for choices in self.schema.values]
+        """Each feature's categories, and then None, which also stands in for the words for a missing value."""
+        features = self.schema.values[: self.width]
+        return [np.array([*(None if w.lower() in MISSING else w for w in c or ()), None], object) for c in features]
 
     def names(self, numbers: Array) -> list[str]:
         if self.schema.identifier is None:
@@ -101,12 +104,18 @@ def open_table(
         with suppress(OSError, ValueError):
             return TableSource(file, Schema(*json.loads(store.with_suffix(".json").read_text())), store, key)
     expected = {name.casefold() for name in (*([label] if label else LABEL_NAMES), *(features or ()))}
+    parts: list[Array] = []
     with text_table(file, Dialect(**dialect), expected) as table, ExitStack() as stack:
-        (schema, result), parts = plan_columns(table, roles), []
         out = None if store is None else stack.enter_context(open(stack.enter_context(atomic(store)), "wb"))
-        while len(chunk := result.fetch_df_chunk(512)):
-            block = np.ascontiguousarray(chunk.to_numpy(np.float64, na_value=np.nan))
-            parts.append(block) if out is None else out.write(block.data)
+
+        def start() -> Callable[[Array], object]:
+            parts.clear()
+            if out is None:
+                return parts.append
+            out.seek(0)
+            return lambda values: out.write(values.data)
+
+        schema = read_columns(table, roles, start)
     if store is not None:
         with atomic(store.with_suffix(".json")) as scratch:
             scratch.write_text(json.dumps(schema))
