@@ -76,6 +76,12 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
+def _quoted(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("YAML reads yes, no, true and false as switches; put the label in quotes")
+    return value
+
+
 def _word_or_number(word: str, **limits: Any) -> Any:
     """YAML reads 1e-3 as a string, so any string but the word is taken as a number."""
     members = Annotated[str, Tag("*word")] | Annotated[Number, Field(**limits), Tag("*other")]
@@ -179,7 +185,7 @@ class OnData(Experiment):
     """Every experiment on data."""
 
     data: Data = setting(..., "A name from the catalogue, or your own data.")
-    positive: str | None = setting(None, "Set this label against all the others.")
+    positive: Annotated[str, BeforeValidator(_quoted)] | None = setting(None, "Set this label against all the others.")
     split_by: Literal["auto", "rows", "groups", "near_duplicates"] = setting(
         "auto", "What stays on one side of a split; `auto` is groups, if there are any."
     )

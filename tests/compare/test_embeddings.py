@@ -76,3 +76,20 @@ def test_equal_embeddings_are_fitted_once(random):
 def test_edit_distance():
     ((comparer, words),) = fit_comparers([EditDistance(normalised=False)], np.array(["kitten", "sitting"]))
     assert comparer.matrices(words, words, CPU).tolist() == [[[0, 3], [3, 0]]]
+
+
+@pytest.mark.parametrize("dtype", [object, str])
+def test_numbers_are_numbers_whatever_their_dtype(random, dtype):
+    table = pd.DataFrame(random.normal(size=(30, 2))).add_prefix("x").assign(count=np.arange(30))
+    loose = table.astype(dtype)
+    np.testing.assert_allclose(Table().fit(loose).transform(loose), StandardScaler().fit_transform(table))
+    loose.loc[3, "x1"] = "?"
+    with pytest.raises(ValueError, match="'x1' is for numbers"):
+        Table().fit(loose)
+    assert Table().fit(pd.DataFrame({"code": ["01", "02"] * 5})).categories == [["code", ["01", "02"]]]
+
+
+def test_standardising_some_columns_of_a_table_fills_their_gaps():
+    table = pd.DataFrame({"a": [1, np.nan, 5, 3], "b": [2.0, 4, 4, 2], "c": list("wxyz")})
+    wanted = StandardScaler().fit_transform(table[["a", "b"]].fillna(3))
+    np.testing.assert_allclose(Standardised(["a", 1]).fit(table).transform(table), wanted)

@@ -88,6 +88,16 @@ def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
         (CLEAN + "1,2\n" + CLEAN[18:], {}, "cells|layout"),
         ("1,x,3,0\n4,5,6,1\n7,8,9,0\n", {}, "line 1: 'x'"),
         (CLEAN.replace("\n", "\r\n", 2), {}, "line ends"),
+        ("1,2,a\n" * 9 + "1,2,a,3\n", {}, "line 10: 4 cells"),
+        ("1,2\n" + "1,2,a\n" * 9, {}, "line 2: 3 cells"),
+        ("x\tlabel\n" + "1\t2.5\ta\n" * 9, {}, "line 2: 3 cells"),
+        ("u,v\n" * 30 + "u,v,w\n" * 30, {}, "line 31: 3 cells"),
+        ("400,410,kind\n" + "0.1,0.7,u\n0.2,0.3,v\n" * 9, {}, "set header"),
+        ("0,1,2,3\n0.5,0.2,0.1,0.9\n", {}, "set header"),
+        (CLEAN + "1,red,NA\n", {}, "line 6: no value.*categorical if 'NA' is a class"),
+        (CLEAN, {"features": ["size", "label"]}, "label column 'label' is among the features"),
+        (CLEAN + '1,"red,yes\n2,red,yes\n3,red",yes\n', {}, "line [68]: a quote seems to swallow"),
+        ("x,label\n(1.5),a\n2-,b\n3,a\n", {}, r"line 2: '\(1.5\)'"),
         ("size,label\n", {}, "no rows"),
         ("", {}, "empty"),
     ],
@@ -144,7 +154,9 @@ def test_categories_that_look_like_numbers_keep_their_spelling(read, request, la
     if large:
         request.getfixturevalue("on_disk")
     doors = ["more", "02", "more", "2.0", "NA", "few", "more"]
-    table, labels = read("doors,x,label\n" + "".join(f"{d},{k},NA\n" for k, d in enumerate(doors))).read()
+    table, labels = read(
+        "doors,x,label\n" + "".join(f"{d},{k},NA\n" for k, d in enumerate(doors)), categorical=["label"]
+    ).read()
     assert table["doors"].fillna("NA").tolist() == doors and table["doors"].isna().sum() == 1
     assert table["x"].tolist() == list(range(7)) and set(labels) == {"NA"}
 
@@ -162,3 +174,39 @@ def test_pieces_that_end_inside_rows(read, random, monkeypatch):
 
 def test_a_nameless_column_that_fills_late_is_kept(read):
     assert read("x,label,\n" + "1,a,\n" * 80 + "2,b,7\n").read()[0].iloc[-1].tolist() == [2, 7]
+
+
+@pytest.mark.parametrize("top", ["", "a;b;label\n", "My measurements\na;b;label\n"])
+def test_decimal_commas_in_every_column(read, top):
+    table, labels = read(top + "0,5;-1,25;7,5\n-2,5;1,5e-3;8,5\n1,5;3,5;7,5\n" * 5).read()
+    assert table.to_numpy().tolist() == [[0.5, -1.25], [-2.5, 1.5e-3], [1.5, 3.5]] * 5
+    assert labels.tolist() == ["7.5", "8.5", "7.5"] * 5
+
+
+def test_what_only_looks_like_a_fault(read):
+    assert len(read("\n\n1,2,a\n3,4,b\n")) == 2
+    assert read('x,note,label\n1,"one,\ntwo\nthree",-\n2,b,none\n').labels.tolist() == ["-", "none"]
+    assert read("x,codes,label\n1,2;3,a\n2,4;5,b\n").read()[0]["codes"].tolist() == ["2;3", "4;5"]
+
+
+@pytest.mark.parametrize("options", [{}, {"identifier": "id"}])
+def test_no_numbering_of_the_rows_is_a_feature(read, options):
+    source = read(",Unnamed: 0,id,x,label\n0,0,17,0.5,a\n1,1,18,0.7,b\n", **options)
+    assert source.read()[0].columns.tolist() == ["x"]
+
+
+def test_new_matrices_are_matched_by_name(tmp_path, random):
+    A, B = random.random((2, 3, 3))
+    pd.DataFrame(A, list("xyz"), list("xyz"))[list("zxy")].to_csv(tmp_path / "train.csv")
+    like = open_matrices([tmp_path / "train.csv"]).layout
+    pd.DataFrame(B, list("pqr"), list("xyz"))[list("yzx")].to_csv(tmp_path / "new.csv")
+    np.testing.assert_allclose(open_matrices([tmp_path / "new.csv"], like=like).read()[0][:, :, 0], B)
+    pd.DataFrame(B, columns=list("xyw")).to_csv(tmp_path / "new.csv")
+    with pytest.raises(DataError, match="no column is named 'z'"):
+        open_matrices([tmp_path / "new.csv"], like=like)
+    pd.DataFrame(A).to_csv(tmp_path / "numbered.csv")
+    np.testing.assert_allclose(open_matrices([tmp_path / "numbered.csv"]).read()[0][:, :, 0], A)
+    np.savez(tmp_path / "train.npz", good=A, noise=B)
+    np.savez(tmp_path / "new.npz", noise=B, good=A)
+    new = open_matrices([tmp_path / "new.npz"], like=open_matrices([tmp_path / "train.npz"]).layout)
+    assert np.array_equal(new.read()[0], np.dstack([A, B]))

@@ -151,3 +151,8 @@ def test_the_time_budget_keeps_the_samples_begun_in_time(rings, monkeypatch):
     assert np.array_equal(
         timed.decision_function(X), MeanRuleSVC(n_estimators=3, sample_size=300).fit(X, y).decision_function(X)
     )
+
+
+def test_labels_that_are_numbers_as_objects(rings):
+    X, y = rings(60)
+    assert np.array_equal(ExactSVC().fit(X, y.astype(object)).predict(X), SVC().fit(X, y).predict(X))

@@ -171,3 +171,15 @@ def test_the_scorer_equals_scikit_learns(random, classes):
     assert score(truth * 1.0, guess) == pytest.approx(
         {"mse": metrics.mean_squared_error(truth, guess), "r2": metrics.r2_score(truth, guess)}
     )
+
+
+def test_a_users_function_gets_its_data_frame_back_whole(tmp_path):
+    def same(a, b):
+        hours = a["at"].dt.hour.to_numpy()[:, None] == b["at"].dt.hour.to_numpy()
+        return hours + 2.0 * (a["size"].cat.codes.to_numpy()[:, None] == b["size"].cat.codes.to_numpy())
+
+    at = pd.date_range("2020-01-01", periods=40, freq="6h", tz="Asia/Tokyo")
+    table = pd.DataFrame({"at": at, "size": pd.Categorical.from_codes(np.arange(40) % 3, ["small", "mid", "big"])})
+    estimator = RelevanceRegressor([same], 0.01).fit(table, at.hour + np.arange(40) % 3)
+    estimator.save(tmp_path / "model")
+    assert np.array_equal(load_model(tmp_path / "model", [same]).predict(table), estimator.predict(table))

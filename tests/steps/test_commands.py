@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from kernsift import load_model
+from kernsift import ExactSVC, load_model, open_table
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def table(rings, command):
 
 def test_a_spreadsheet_export(table, command):
     error, _, said = command("fit", "train.csv", "model")
-    assert error is None and "ExactSVC, C" in said and "'Diagnosis'" in said
+    assert error is None and "ExactSVC, C" in said and "'Diagnosis'" in said and "numbers: site)" in said
     _, labelled, metrics = command("predict", "model", "train.csv")
     assert np.mean(labelled.split() == table["Diagnosis"]) > 0.9 and metrics.startswith("accuracy 0.9")
     table[["site", "d", "c", "b", "a"]].rename(columns=str.upper).assign(note="x").to_csv("new.csv", index=False)
@@ -92,7 +92,9 @@ def test_an_own_function_is_passed_again(rings, command, svm_file):
         ("x,label\n1,a\n2,b\nthree,a\n", ["bad.csv", "model"], "bad.csv, line 4: 'three'"),
         ("x,label\n1,a\n2,a\n", ["bad.csv", "model"], "two classes"),
         ("x,label\n1,a\n2,A\n3,b\n", ["bad.csv", "model"], "differ only in case"),
-        ("x,label\n1,a\n2,b\n", ["bad.csv", "model", "--task", "regression"], "one is 'a'"),
+        ("x,label\n1,a\n2,b\n", ["bad.csv", "model", "--task", "regression"], "row 1 is 'a'"),
+        ("x,label\n1,1.1\n2,1.10\n", ["bad.csv", "model"], "how a number is written"),
+        ("1 1:2\n0 1:3\n", ["bad.csv", "model", "--format", "libsvm", "--group", "site"], "group names a table"),
         ("x,label\n1,a\n2,b\n", ["model", "bad.csv"], "will not be overwritten"),
         ("x,label\n1,a\n2,b\n", ["bad.csv", "model", "--format", "libsvm"], "line 1: the label"),
     ],
@@ -115,3 +117,41 @@ def test_help_imports_nothing_heavy(python):
         python("import sys, kernsift.cli; kernsift.cli.build_parser(); print('numpy' in sys.modules)").stdout.strip()
         == "False"
     )
+
+
+def test_own_functions_are_matched_by_name(rings, command, svm_file):
+    body = "(a, b):\n    return abs(a[:, None, {0}] - b[:, {0}])\n"
+    Path("axes.py").write_text("".join(f"def {name}{body.format(k)}" for k, name in enumerate(["x", "y", "z"])))
+    path = svm_file(*rings(100))
+
+    def run(*words, names):
+        return command(*words, *(f"--function=axes:{name}" for name in names))
+
+    assert run("fit", path, "model", names="xy")[0] is None
+    assert run("predict", "model", path, names="yx") == run("predict", "model", path, names="xy")
+    assert "trained with axes:y" in run("predict", "model", path, names="xz")[0]
+
+
+def test_a_model_from_a_file_with_no_header_reads_rows_with_no_label(rings, command):
+    X, y = rings(200)
+    np.savetxt("train.csv", np.column_stack([y, X]), "%g", ",")
+    np.savetxt("new.csv", X, "%g", ",")
+    assert command("fit", "train.csv", "model")[0] is None
+    assert command("predict", "model", "new.csv")[1:] == (command("predict", "model", "train.csv")[1], "")
+
+
+@pytest.mark.parametrize(("column", "words"), [("id", []), ("patient", ["--identifier", "patient"])])
+def test_predictions_carry_the_rows_names(table, command, column, words):
+    table.rename_axis(column).rename(index="p{}".format).to_csv("named.csv")
+    assert command("fit", "named.csv", "model", *words)[0] is None
+    assert command("predict", "model", "named.csv", "--names")[1].startswith("p0\t")
+    assert command("predict", "model", "train.csv", "--names")[1].startswith("row 1\t")
+
+
+def test_labels_are_scored_by_what_they_mean(command):
+    x = np.arange(60) % 3
+    pd.DataFrame({"x": x, "label": x}).to_csv("whole.csv", index=False)
+    pd.DataFrame({"x": x, "label": x * 1.0}).to_csv("pointed.csv", index=False)
+    assert ExactSVC().fit(open_table("whole.csv")).score(open_table("pointed.csv")) == 1
+    ExactSVC().fit(pd.DataFrame({"x": x}), np.where(x == 2, "2", "not 2")).save("model")
+    assert command("predict", "model", "pointed.csv", "--label", "label")[2].startswith("accuracy 1,")

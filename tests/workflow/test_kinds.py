@@ -151,3 +151,19 @@ def test_no_chain_and_no_near_duplicate_straddles_a_split(real_data):
         groups = dataset.train.groups if by == "groups" else dataset.duplicate_groups
         assert len(train) + len(test) == len(groups) and not set(groups[train.numbers]) & set(groups[test.numbers])
     assert 4900 < len(set(groups)) < 5171  # that many are distinct to the letter
+
+
+def test_a_split_by_near_duplicates_keeps_groups_whole_too(tmp_path, random):
+    texts = [" ".join(map(str, random.integers(1e6, size=6))) for _ in range(40)]
+    rows = np.arange(80)
+    table = pd.DataFrame({"site": rows // 8 * 10 + (rows % 8 + 1) // 2, "note": np.repeat(texts, 2), "label": rows % 2})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    data = {"train": [str(tmp_path / "t.csv")], "group": "site", "text": ["note"], "test": [], "test_rows": None}
+    experiment = Sweep(name="a", kind="sweep", data="digits", split_by="near_duplicates")
+    train, test = split(open_dataset(data, tmp_path), experiment, 0, 0)
+    assert len(test) and not set(train.numbers // 8) & set(test.numbers // 8)  # each eight rows form a chain
+
+
+def test_a_sweeps_model_reads_matrices_with_every_objects_column(results, command):
+    _, predicted, _ = command("predict", results / "stack/model.npz", results.parent / "stack.npy")
+    assert np.mean(np.array(predicted.split(), int) == np.loadtxt(results.parent / "labels.txt")) > 0.85

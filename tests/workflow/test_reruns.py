@@ -98,6 +98,29 @@ def test_an_edit_reruns_only_what_uses_the_file(project, file, rules):
         path.write_text(source)
 
 
+def test_reruns_do_not_need_snakemakes_own_records(project, tmp_path):
+    records, work = project.folder / ".snakemake", project.folder / "results/.work"
+    records.rename(tmp_path / "records")
+    try:
+        assert project.pending() == {}
+        assert project.pending(selectivity=0.2) == {
+            "train": "1",
+            "sweep_tables": "1",
+            "sweep_figures": "1",
+            "page": "1",
+        }
+        work.rename(tmp_path / "work")
+        status = (project.folder / DATA).stat()
+        os.utime(project.folder / DATA)
+        pending = project.pending()
+        os.utime(project.folder / DATA, ns=(status.st_atime_ns, status.st_mtime_ns))
+        (tmp_path / "work").rename(work)
+        assert {"prepare", "train"} < set(pending)
+    finally:
+        shutil.rmtree(records, ignore_errors=True)
+        (tmp_path / "records").rename(records)
+
+
 def test_a_mistake_stops_the_run_before_any_job(project):
     output, code = project.run(foldz=3)
     assert code != 0 and "kernsift: config: experiments[0]: unknown key 'foldz'; did you mean 'folds'?" in output

@@ -58,7 +58,7 @@ for kind, made in KINDS.items():
 
 rule page:
     input:
-        results=plan.report().inputs,
+        results=lambda _: plan.renewed(workflow.dag.forcefiles),
     output:
         page=f"{plan.results}/report.html",
     log:

@@ -86,7 +86,7 @@ class CustomComparer(Comparer):
         if matrix.shape != (wanted := (prepared.shape[0], stored.shape[0])):
             raise ValueError(f"the function {self.name} returned shape {matrix.shape} for batches that need {wanted}")
         if not np.isfinite(matrix).all():
-            raise ValueError(f"the function {self.name} returned NaN or infinity")
+            raise ValueError(f"the function {self.name} returned NaN or infinity; missing values reach it as NaN")
         return matrix.T[None]
 
 

@@ -34,11 +34,12 @@ class Raw(Embedding):
 
     def __post_init__(self) -> None:
         if self.columns is not None:
-            object.__setattr__(self, "columns", tuple(np.atleast_1d(self.columns).tolist()))
+            listed = np.atleast_1d(np.asarray(self.columns, object))
+            object.__setattr__(self, "columns", tuple(c.item() if isinstance(c, np.generic) else c for c in listed))
 
     def transform(self, objects: Objects) -> Matrix:
         if hasattr(objects, "iloc"):
-            return _numbers(objects, self.columns)
+            return _numbers(objects, self.columns, gaps=isinstance(self, Standardised))
         if objects.ndim != 2:
             raise ValueError("these objects are not vectors: give the function an embedding, such as TfIdf()")
         if self.columns is None:
@@ -53,7 +54,8 @@ class Standardised(Raw):
     """Each column at unit spread, whatever its units.
 
     A column that is mostly zeros is divided by half its typical non-zero value instead, which keeps a rare
-    word or pixel from outweighing the common ones. Sparse data is not centred, and stays sparse.
+    word or pixel from outweighing the common ones. Sparse data is not centred, and stays sparse. A table's
+    missing number becomes its column's centre.
     """
 
     emphasis: tuple[float, ...] | None = None  # a further factor for each column
@@ -63,6 +65,8 @@ class Standardised(Raw):
 
     def fit(self, objects: Objects) -> Self:
         vectors = super().transform(objects)
+        if hasattr(objects, "iloc") and (gaps := np.isnan(vectors)).any():
+            vectors = np.where(gaps, np.nansum(vectors, axis=0) / np.maximum((~gaps).sum(axis=0), 1), vectors)
         count, width = vectors.shape
         filled = vectors.count_nonzero() if sparse.issparse(vectors) else np.count_nonzero(vectors)
         thin = filled < SPARSE_BELOW * count * width
@@ -76,6 +80,8 @@ class Standardised(Raw):
 
     def transform(self, objects: Objects) -> Matrix:
         vectors = _select(super().transform(objects), self.used)
+        if hasattr(objects, "iloc"):
+            vectors = np.where(np.isnan(vectors), 0 if self.centre is None else self.centre, vectors)
         if self.centre is not None:
             vectors = dense(vectors) - self.centre
             vectors *= self.factors
@@ -114,16 +120,16 @@ def _select(vectors: Matrix, columns: Array) -> Matrix:
     return sparse.csr_array((vectors.data[kept], positions[kept], starts), (vectors.shape[0], len(columns)))
 
 
-def _numbers(table: Any, columns: tuple[int | str, ...] | None) -> Array:
+def _numbers(table: Any, columns: tuple[int | str, ...] | None, gaps: bool) -> Array:
     if columns is not None:
         if missing := [c for c in columns if isinstance(c, str) and c not in table.columns]:
             raise ValueError(f"the table has no column {missing[0]!r}")
         table = table[[c if isinstance(c, str) else table.columns[c] for c in columns]]
-    for name, dtype in table.dtypes.items():
+    for name, dtype in table.infer_objects().dtypes.items():
         if dtype.kind not in "biuf":
             raise ValueError(f"column {name!r} is not numeric: use the embedding Table(), which encodes it")
     values = table.to_numpy(np.float64, na_value=np.nan)
-    if not np.isfinite(values).all():
-        name = table.columns[np.isfinite(values).all(axis=0).argmin()]
-        raise ValueError(f"column {name!r} holds NaN or infinity: the embedding Table() fills missing values")
+    if (bad := (np.isinf(values) if gaps else ~np.isfinite(values)).any(axis=0)).any():
+        name = table.columns[bad.argmax()]
+        raise ValueError(f"column {name!r} holds NaN or infinity; standardising would fill a missing value")
     return values

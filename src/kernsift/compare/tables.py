@@ -22,7 +22,7 @@ class Table(Embedding):
     A missing number becomes its column's training mean. A missing category is a category of its own, and one
     that training saw at most once matches none. Letter case and surrounding spaces do not tell categories apart.
     A column of strings is text if `text` or the frame's attrs["text"] names it, or if it is mostly distinct
-    values of several words.
+    values of several words. One of mostly numbers is numeric, whatever its dtype, unless that is "category".
     """
 
     categorical: tuple[str, ...] = ()
@@ -44,8 +44,9 @@ class Table(Embedding):
         if missing := {*self.categorical, *self.text} - set(objects.columns):
             raise ValueError(f"the table has no column {min(missing)!r}")
         numeric, categories, documents = [], [], []
+        listed = {*self.categorical, *self.text, *objects.attrs.get("categorical", ())}
         for name, dtype in objects.dtypes.items():
-            if dtype.kind in "biufmM" and name not in self.categorical + self.text:
+            if name not in listed and (dtype.kind in "biufmM" or _holds_numbers(objects[name])):
                 numeric.append(name)
                 continue
             values = _categories(objects, name)
@@ -79,9 +80,20 @@ class Table(Embedding):
         return sparse.hstack([sparse.csr_array(numbers), *parts], format="csr")
 
 
+def _holds_numbers(column: Any) -> bool:
+    """Numbers as objects or as text. Whole numbers as text are codes, unless they are mostly distinct."""
+    import pandas as pd
+
+    values = column.dropna().infer_objects()
+    if values.dtype == "category" or values.dtype.kind != "O":
+        return values.dtype.kind in "biuf"
+    numbers = pd.to_numeric(values, errors="coerce").dropna()
+    return 2 * len(numbers) > len(values) and ((numbers % 1).any() or 2 * numbers.nunique() > len(numbers))
+
+
 def _categories(table: Any, name: str) -> list[str]:
     # A column of whole numbers turns into floats when it has a gap, and must still name the same categories.
-    return [value.strip().casefold().removesuffix(".0") for value in as_strings(table, name)]
+    return [value.replace("\xa0", " ").strip().casefold().removesuffix(".0") for value in as_strings(table, name)]
 
 
 def _numbers(table: Any, names: list[str]) -> Array:
@@ -93,7 +105,9 @@ def _numbers(table: Any, names: list[str]) -> Array:
         try:
             numbers[:, position] = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"column {name!r} held numbers in training: {error}") from None
+            raise ValueError(
+                f"column {name!r} is for numbers, unless Table(categorical=...) lists it: {error}"
+            ) from None
         if np.isinf(numbers[:, position]).any():
             raise ValueError(f"column {name!r} holds infinity")
     return numbers

@@ -14,49 +14,83 @@ from kernsift.data.tables import open_table
 
 
 class StackSource(ArraySource):
-    """Shape (objects, training objects, functions)."""
+    """Shape (objects, training objects, functions).
 
-    def __init__(self, stack: Array, labels: Array | None, functions: list[str], identifiers: list[str] | None) -> None:
+    Its layout has the functions' names; the training file's `size`, and its `objects` if it named them; and for a
+    model that was trained on some of those, their `columns`.
+    """
+
+    def __init__(
+        self, stack: Array, labels: Array | None, layout: dict[str, Any], identifiers: list[str] | None
+    ) -> None:
         super().__init__(stack, labels)
-        self.functions, self.identifiers = functions, identifiers
+        self._layout, self.identifiers = layout, identifiers
 
     @property
     def layout(self) -> dict[str, Any]:
-        return {"format": "matrices", "functions": self.functions}
+        return self._layout
 
     def names(self, numbers: Array) -> list[str]:
         return super().names(numbers) if self.identifiers is None else [self.identifiers[k] for k in numbers]
 
 
-def open_matrices(paths: Sequence[Path], labels: Path | None = None, **dialect: Any) -> StackSource:
-    """Each file holds a matrix or a stack, or for npz several. `labels` is a text file with a label a line."""
+def open_matrices(
+    paths: Sequence[Path], labels: Path | None = None, like: dict[str, Any] | None = None, **dialect: Any
+) -> StackSource:
+    """Each file holds a matrix or a stack, or for npz several. `labels` is a text file with a label a line.
+
+    `like` is the layout of training. Matrices and columns that have its names are put in its order.
+    """
     layers: list[tuple[str, Array]] = []
-    identifiers = None
+    like, identifiers = like or {}, None
+    objects = like.get("objects")
     for path in paths:
         if path.suffix.lower() in (".npy", ".npz"):
             found = _arrays(path)
         else:
-            found, identifiers = _text_matrix(path, dialect, identifiers)
+            table, identifiers, named = _text_matrix(path, dialect, identifiers)
+            if named and not like and objects is None:
+                objects = identifiers if sorted(identifiers or ()) == sorted(table.columns) else list(table.columns)
+            found = {path.stem: (_in_order(table, objects, path) if named and objects else table).to_numpy(np.float64)}
         for name, array in found.items():
-            if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
-                raise DataError(f"{path}: {name} is not a numeric matrix or stack; its shape is {array.shape}")
-            if not np.isfinite(array).all():
-                raise DataError(
-                    f"{path}, row {np.argwhere(~np.isfinite(array))[0, 0] + 1}: a comparison is missing or infinite"
-                )
-            if layers and array.shape[:2] != layers[0][1].shape:
-                raise DataError(f"{path}: the shape is {array.shape[:2]}, but {layers[0][0]} is {layers[0][1].shape}")
+            _check(array, name, path, layers[:1])
             layers += (
                 [(name, array)] if array.ndim == 2 else [(f"{name} {k}", array[:, :, k]) for k in range(array.shape[2])]
             )
     if not layers:
         raise DataError(f"{paths[0]}: the file holds no matrix")
+    if sorted(like.get("functions", ())) == sorted(by_name := dict(layers)) and len(by_name) == len(layers):
+        layers = [(name, by_name[name]) for name in like["functions"]]
     stack, values = np.stack([array for _, array in layers], axis=2, dtype=np.float64), None
+    if "columns" in like and stack.shape[1] == like["size"]:
+        stack = stack[:, like["columns"]]
     if labels is not None:
         values = np.array([line.strip() for line in read_text(labels).splitlines() if line.strip()])
         if len(values) != len(stack):
             raise DataError(f"{labels}: {len(values)} labels for {len(stack)} objects; give one a line, with no header")
-    return StackSource(stack, values, [name for name, _ in layers], identifiers)
+    layout = {"format": "matrices", "functions": [name for name, _ in layers], "size": len(stack), "objects": objects}
+    return StackSource(stack, values, layout, identifiers)
+
+
+def _check(array: Array, name: str, path: Path, earlier: list[tuple[str, Array]]) -> None:
+    if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
+        raise DataError(f"{path}: {name} is not a numeric matrix or stack; its shape is {array.shape}")
+    if not np.isfinite(array).all():
+        raise DataError(
+            f"{path}, row {np.argwhere(~np.isfinite(array))[0, 0] + 1}: a comparison is missing or infinite"
+        )
+    for other, matrix in earlier:
+        if array.shape[:2] != matrix.shape:
+            raise DataError(f"{path}: the shape is {array.shape[:2]}, but {other} is {matrix.shape}")
+
+
+def _in_order(table: Any, objects: list[str], path: Path) -> Any:
+    """Headings that share no name with the training objects, such as V1 and V2, only number them."""
+    if not (shared := set(objects) & set(table.columns)):
+        return table
+    if len(shared) < len(objects):
+        raise DataError(f"{path}: no column is named {min(set(objects) - shared)!r}, as a training object is")
+    return table[objects]
 
 
 def _arrays(path: Path) -> dict[str, Array]:
@@ -70,10 +104,8 @@ def _arrays(path: Path) -> dict[str, Array]:
         raise DataError(f"{path}: not a NumPy file of numbers, or truncated ({str(error)[:80]})") from None
 
 
-def _text_matrix(
-    path: Path, dialect: dict[str, Any], before: list[str] | None
-) -> tuple[dict[str, Array], list[str] | None]:
-    """A first column of words, or one with no heading, names the rows."""
+def _text_matrix(path: Path, dialect: dict[str, Any], before: list[str] | None) -> tuple[Any, list[str] | None, bool]:
+    """(the numbers, the rows' names, whether there is a header). Words in the first column name the rows."""
     source = open_table(path, unlabelled=True, **dialect)
     table, names = source.read()[0], None
     if source.schema.identifier is not None:
@@ -84,6 +116,4 @@ def _text_matrix(
         raise DataError(f"{path}: the column {words[0]!r} is not numeric")
     if names and before and names != before:
         raise DataError(f"{path}: its rows are not named as the previous matrix's are, or are in another order")
-    if names and sorted(names) == sorted(table.columns):
-        table = table[names]
-    return {path.stem: table.to_numpy(np.float64)}, names or before
+    return table, names or before, source.layout["header"] is None

@@ -10,7 +10,7 @@ from kernsift.compute.arrays import Array
 from kernsift.data.table_text import BLANKS, TextTable
 
 MISSING = frozenset({"na", "n/a", "nan", "null", "none", "?", "-", "#n/a"})
-UNMARKED = str.maketrans("", "", ",. \xa0'%$€£\u2212")  # what people put in numbers
+UNMARKED = str.maketrans("", "", ",. \xa0'%$€£()\u2212")  # what people put in numbers
 VECTORS = 128  # of 2,048 cells, fetched at once
 
 
@@ -100,6 +100,7 @@ def _grade(word: str) -> Grade:
     if word.lower() in MISSING:
         return Grade.MISSING
     try:
-        return Grade.MARKED if math.isfinite(float(word.translate(UNMARKED))) else Grade.WORD
+        bare = word.translate(UNMARKED).removesuffix("-")  # accountants write negatives as (5) or 5-
+        return Grade.MARKED if math.isfinite(float(bare)) else Grade.WORD
     except ValueError:
         return Grade.WORD

@@ -1,17 +1,19 @@
 """What each column of a table is for, and whether it holds numbers."""
 
 import difflib
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.files import DataError
-from kernsift.data.table_cells import Cells, Grade
+from kernsift.data.table_cells import MISSING, Cells, Grade
 from kernsift.data.table_text import TextTable
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")
+IDENTIFIER_NAMES = ("id", "unnamed: 0")
+NO_LABEL = MISSING - {"none", "-"}  # those two often name a class
 
 
 class Roles(NamedTuple):
@@ -21,7 +23,7 @@ class Roles(NamedTuple):
     categorical: Sequence[str]
     text: Sequence[str]
     features: Sequence[str] | None
-    unlabelled: bool
+    unlabelled: bool  # new data: it may lack the label and identifier columns
 
 
 class Schema(NamedTuple):
@@ -34,6 +36,7 @@ class Schema(NamedTuple):
     label: int | None
     group: int | None
     identifier: int | None
+    layout: dict[str, Any]  # how to read new data in the same way
 
 
 def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[Array], object]]) -> Schema:
@@ -43,11 +46,13 @@ def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[A
     """
     features, others = _assign(table, roles)
     columns = [*features, *(k for k in others if k is not None)]
-    listed = {_find(table, name, "categorical") for name in (*roles.categorical, *roles.text)}
+    absent = roles.label if others[0] is None else None
+    listed = {_find(table, name, "categorical") for name in (*roles.categorical, *roles.text) if name != absent}
     written = np.isin(columns, list(listed)) | (np.arange(len(columns)) >= len(features))
     cells = Cells(table, columns, written, start())
     if not cells.done:
         raise DataError(f"{table.path}: the table has no rows")
+    _check_quotes(table, columns, cells)
     filled, numbers = cells.counts[:, Grade.WORD :].sum(axis=1), cells.counts[:, Grade.COMMA :].sum(axis=1)
     numeric = ~written & ((2 * cells.counts[:, Grade.WORD] < filled) | (filled == 0))
     _check_numbers(table, columns, cells, numeric)
@@ -55,10 +60,12 @@ def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[A
     if roles.unlabelled and label is not None and not filled[label]:
         label = None
     measured = label is not None and numbers[label] == filled[label] > 0
-    for k, gaps in ((label, [Grade.EMPTY, Grade.MISSING] if measured else [Grade.EMPTY]), (group, [Grade.EMPTY])):
-        if k is not None and (row := cells.first_row(k, gaps)) is not None:
-            cause = f"no value in the column {table.names[columns[k]]!r}; fill it in or remove the row"
-            raise table.error(row, columns[k], cause)
+    if label is not None:
+        _check_filled(
+            table, columns[label], () if columns[label] in listed else MISSING if measured else NO_LABEL, cells, label
+        )
+    if group is not None:
+        _check_filled(table, columns[group], (), cells, group)
     if numbers[~numeric & ~written].any():  # categories such as 3, 4 and "more", of which the numbers lack their text
         cells = Cells(table, columns, ~numeric, start())
     values = [None if plain else list(words) for plain, words in zip(numeric, cells.words, strict=True)]
@@ -67,7 +74,36 @@ def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[A
     names = [table.names[k] for k in columns]
     names[: len(features)] = roles.features or names[: len(features)]
     text = [table.names[_find(table, name, "text")] for name in roles.text]
-    return Schema(names, values, list(range(len(features))), text, label, group, identifier)
+    worded = [names[k] for k in range(len(features)) if not numeric[k]]
+    layout = {
+        "format": "table",
+        "label": None if label is None else names[label],
+        "identifier": None if identifier is None else names[identifier],
+        "categorical": worded + [table.names[k] for k in others[:1] if k is not None and k in listed],
+        "header": None if table.named else False,
+    }
+    return Schema(names, values, list(range(len(features))), text, label, group, identifier, layout)
+
+
+def _check_quotes(table: TextTable, columns: list[int], cells: Cells) -> None:
+    for column, words in zip(columns, cells.words, strict=True):
+        if (
+            cell := next((word for word in words if "\n" in word and table.holds_rows(word, column)), None)
+        ) is not None:
+            cause = (
+                "a quote seems to swallow the next rows; remove it, or set quote (to nothing if cells are not quoted)"
+            )
+            raise table.error(table.first_with(column, [cell.lower()]), column, cause)
+
+
+def _check_filled(table: TextTable, column: int, gaps: Collection[str], cells: Cells, place: int) -> None:
+    """`gaps` are the words that count as no value."""
+    cause = f"no value in the column {table.names[column]!r}; fill it in or remove the row"
+    if (row := cells.first_row(place, [Grade.EMPTY])) is not None:
+        raise table.error(row, column, cause)
+    if cells.counts[place, Grade.MISSING] and any(word.lower() in gaps for word in cells.words[place]):
+        hint = ", or list the column as categorical if {cell} is a class"
+        raise table.error(table.first_with(column, gaps), column, cause + hint)
 
 
 def _check_numbers(table: TextTable, columns: list[int], cells: Cells, numeric: Array) -> None:
@@ -101,28 +137,30 @@ def _find(table: TextTable, name: str, role: str) -> int:
 
 def _assign(table: TextTable, roles: Roles) -> tuple[list[int], list[int | None]]:
     """The features' positions, and the label's, the group's and the identifier's."""
-    folded = [name.casefold() for name in table.names]
-    present = table.present()
-    group, identifier = (
-        None if name is None else _find(table, name, role)
-        for role, name in (("group", roles.group), ("identifier", roles.identifier))
+    numbered = [name for name in roles.features or () if name.startswith("column")]
+    if roles.unlabelled and not table.named and len(table.names) == len(numbered):
+        table.names = numbered  # the columns of a training file with no header, less its label
+        table.name_columns([])
+    folded, present = [name.casefold() for name in table.names], table.present()
+
+    def given(name: str | None, role: str) -> int | None:
+        return (
+            None if name is None or (roles.unlabelled and name.casefold() not in folded) else _find(table, name, role)
+        )
+
+    label, group, identifier = (
+        given(roles.label, "label"),
+        given(roles.group, "group"),
+        given(roles.identifier, "identifier"),
     )
-    if identifier is None and roles.features is None and roles.label != "id":
-        likely = [k for k in present if k != group and (folded[k] == "id" or (k == present[0] and not folded[k]))]
-        identifier = likely[0] if likely else None
-    present = [k for k in present if k not in (group, identifier)]
-    label: int | None = None
-    if roles.unlabelled:
-        if roles.label is not None and roles.label.casefold() in folded:
-            label = _find(table, roles.label, "label")
-    elif roles.label is not None:
-        label = _find(table, roles.label, "label")
-    elif not table.named:
-        distinct = ", ".join(f"count(DISTINCT tidy(line[{k + 1}]))" for k in (0, present[-1]))
-        first, last = table.one(f"SELECT {distinct} FROM lines")
-        label = 0 if first < last else present[-1]
-    elif present:
-        label = next((folded.index(name) for name in LABEL_NAMES if name in folded), present[-1])
+    # Row numbers give the class away in a sorted file, so none is a feature unless it is asked for.
+    asked = {name.casefold() for name in (*(roles.features or ()), *roles.categorical, *roles.text)}
+    numbering = [k for k in present if folded[k] in IDENTIFIER_NAMES] + [k for k in present[:1] if not folded[k]]
+    numbering = [k for k in numbering if k not in (label, group) and folded[k] not in asked]
+    identifier = numbering[0] if identifier is None and numbering else identifier
+    present = [k for k in present if k not in (group, identifier, *numbering)]
+    if label is None and not roles.unlabelled and present:
+        label = _likely_label(table, present)
     table.name_columns(present)
     wanted = [table.names[k] for k in present if k != label] if roles.features is None else roles.features
     if not wanted:
@@ -130,4 +168,17 @@ def _assign(table: TextTable, roles: Roles) -> tuple[list[int], list[int | None]
             f"{table.path}: found only one column, {table.names[0]!r}; "
             "check that all lines, even those of only spaces, have equally many cells, or set delimiter"
         )
-    return [_find(table, name, "feature") for name in wanted], [label, group, identifier]
+    features = [_find(table, name, "feature") for name in wanted]
+    if label is not None and label in features:
+        raise DataError(
+            f"{table.path}: the label column {table.names[label]!r} is among the features; remove it, or set label"
+        )
+    return features, [label, group, identifier]
+
+
+def _likely_label(table: TextTable, present: list[int]) -> int:
+    if table.named:
+        return next((table.loosely[name][0] for name in LABEL_NAMES if name in table.loosely), present[-1])
+    distinct = ", ".join(f"count(DISTINCT tidy(line[{k + 1}]))" for k in (present[0], present[-1]))
+    first, last = table.one(f"SELECT {distinct} FROM lines")
+    return present[0] if first < last else present[-1]

@@ -3,17 +3,19 @@
 import csv
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from kernsift.compute.threads import thread_count
 from kernsift.data.files import DataError, unpacked
+from kernsift.data.table_header import Row, is_header, title_rows
 
-NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+MOST_TITLE_LINES = 20
+CUT_DECIMAL = re.compile(r"\d+(?:[eE][-+]?\d+)?([;\t])")  # what follows the comma of 1,5;2
 BLANKS = " \t\xa0"
 
 
@@ -40,20 +42,30 @@ class TextTable:
         self.delimiter, self.skipped, self.leading = "", 0, 0
         location = glob.escape(str(unpacked(path).absolute()))
         self.parquet = path.suffix.lower() in (".parquet", ".pq")
-        raw = database.read_parquet(location, hive_partitioning=False) if self.parquet else self._read_csv(location)
         database.execute(f"CREATE MACRO tidy(cell) AS nullif(trim(cell, '{BLANKS}'), '')")
-        rows = raw.project(f"[{', '.join(f'#{k + 1}::VARCHAR' for k in range(len(raw.columns)))}] AS line")
-        rows = rows.filter("coalesce(tidy(line[1]), tidy(array_to_string(line, ''))) IS NOT NULL")
-        self.top = [[(cell or "").strip(BLANKS) or None for cell in line] for (line,) in rows.limit(50).fetchall()]
-        names = raw.columns if self.parquet else self._header(expected)
+        if self.parquet:
+            raw = database.read_parquet(location, hive_partitioning=False)
+            rows, names = self._rows(raw), raw.columns
+        else:
+            rows = self._rows(self._read_csv(location, dialect.delimiter))
+            # The sniffer favours more columns, so decimal commas in every column outvote the true separator.
+            if dialect.delimiter is None and (other := self._hidden_delimiter()):
+                rows = self._rows(self._read_csv(location, other))
+            names = self._header(expected)
         self.named = any(names)
         self.names: list[str] = [name or ("" if self.named else f"column{k + 1}") for k, name in enumerate(names)]
         self.name_columns([])
         rows.limit(2**60, offset=self.leading).create_view("lines")
 
-    def _read_csv(self, location: str) -> Any:
+    def _rows(self, raw: Any) -> Any:
+        rows = raw.project(f"[{', '.join(f'#{k + 1}::VARCHAR' for k in range(len(raw.columns)))}] AS line")
+        rows = rows.filter("coalesce(tidy(line[1]), tidy(array_to_string(line, ''))) IS NOT NULL")
+        self.top = [[(cell or "").strip(BLANKS) or None for cell in line] for (line,) in rows.limit(50).fetchall()]
+        return rows
+
+    def _read_csv(self, location: str, delimiter: str | None) -> Any:
         """The dialect is found once, and then stated, since every query would otherwise look for it again."""
-        given = {"delim": self.dialect.delimiter, "quote": self.dialect.quote, "skip": self.dialect.skip}
+        given = {"delim": delimiter, "quote": self.dialect.quote, "skip": self.dialect.skip}
         options = {name: value for name, value in given.items() if value is not None}
         options |= {"encoding": self.dialect.encoding, "header": False, "comment": ""}
 
@@ -70,25 +82,37 @@ class TextTable:
         columns = {f"column{k}": "VARCHAR" for k in range(width)}
         return call("read_csv", auto_detect=False, columns=columns, hive_partitioning=False)
 
-    def _header(self, expected: set[str]) -> list[str | None]:
-        if not (top := self.top):
+    def _hidden_delimiter(self) -> str | None:
+        marks = [{found[1] for cell in row if cell and (found := CUT_DECIMAL.match(cell))} for row in self.top]
+        return min(set.intersection(*marks), default=None) if marks and self.delimiter == "," else None
+
+    def _header(self, expected: set[str]) -> Row:
+        if not self.top:
             raise DataError(f"{self.path}: the table is empty")
-        # A spreadsheet pads its title with empty cells, so that it looks like a row.
-        filled = [sum(cell is not None for cell in row) for row in top]
-        first = next(k for k, count in enumerate(filled) if 2 * count > max(filled) or self.dialect.skip is not None)
-        numeric = [[bool(cell and NUMBER.fullmatch(cell)) for cell in row] for row in top[first : first + 2]]
-        named = self.dialect.header
+        first = title_rows(self.top) if self.dialect.skip is None else 0
+        named = is_header(self.top[first:], expected) if self.dialect.header is None else self.dialect.header
+        # The sniffer takes all the lines above the last change in the number of cells for a title.
+        if self.dialect.skip is None and self.skipped > (MOST_TITLE_LINES if named else 0):
+            with self._open() as file:
+                if "".join(islice(file, self.skipped)).strip():
+                    raise DataError(
+                        f"{self.path}, line {self.skipped + 1}: {len(self.top[0])} cells, unlike the lines above; "
+                        f"give every row as many, or set skip to {self.skipped} if those lines are a title"
+                    )
         if named is None:
-            # One bad cell in a first row of numbers must not turn that row into a header.
-            heads = [
-                not above
-                for cell, above, below in zip(top[first], numeric[0], numeric[-1], strict=True)
-                if cell and below
-            ]
-            known = any(str(cell).casefold() in expected for cell in top[first])
-            named = 2 * sum(heads) > len(heads) or not any(numeric[0]) or known
+            raise DataError(f"{self.path}: the first row may be names or data; set header (--header or --no-header)")
         self.leading = first + 1 if named else 0
-        return list(top[first]) if named else [None] * len(top[0])
+        return list(self.top[first]) if named else [None] * len(self.top[0])
+
+    def _open(self) -> IO[str]:
+        return open(unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline="")
+
+    def holds_rows(self, cell: str, column: int) -> bool:
+        """Whether a cell of several lines is just what two stray quotes would make of whole rows."""
+        if self.parquet or self.dialect.quote is not None or cell.count("\n") < (2 if self.delimiter == "," else 1):
+            return False
+        first, *inner, last = (line.count(self.delimiter) for line in cell.split("\n"))
+        return last == column and {first + last, *inner} == {len(self.names) - 1}
 
     @property
     def may_have_decimal_commas(self) -> bool:
@@ -117,12 +141,18 @@ class TextTable:
         """The first row of the answer, if there is one."""
         return next(iter(self.database.execute(query).fetchall()), None)
 
+    def first_with(self, column: int, words: Collection[str]) -> int:
+        """The first row, from 0, whose cell is one of these lower-case words."""
+        cells = f"SELECT row_number() OVER () - 1 AS n, lower(tidy(line[{column + 1}])) AS cell FROM lines"
+        found = self.database.execute(f"SELECT min(n) FROM ({cells}) WHERE cell IN $1", [list(words)])
+        return found.fetchall()[0][0] or 0
+
     def error(self, row: int, column: int, cause: str) -> DataError:
         """An error in a row of `lines`, counted from 0. `cause` may mention its cell as {cell}."""
         (cell,) = self.one(f"SELECT tidy(line[{column + 1}]) FROM lines LIMIT 1 OFFSET {row}")
         place = f"row {row + 1}"
         if not self.parquet:
-            with open(unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline="") as file:
+            with self._open() as file:
                 reader = csv.reader(file, delimiter=self.delimiter[0])
                 filled = (reader.line_num for cells in islice(reader, self.skipped, None) if "".join(cells).strip())
                 place = f"line {next(islice(filled, self.leading + row, None), row + 1)}"

@@ -47,7 +47,7 @@ class TableSource(RowSource):
             table = pd.DataFrame({names[k]: words.get(k, block[:, k]) for k in features})
         else:
             table = pd.DataFrame(block[:, features], columns=[names[k] for k in features], copy=False)
-        table.attrs["text"] = self.schema.text
+        table.attrs.update(text=self.schema.text, categorical=self.layout["categorical"])
         return table
 
     @cached_property
@@ -63,9 +63,7 @@ class TableSource(RowSource):
 
     @property
     def layout(self) -> dict[str, Any]:
-        names, values, features, _, label, *_ = self.schema
-        categorical = [names[k] for k in features if values[k] is not None]
-        return {"format": "table", "label": None if label is None else names[label], "categorical": categorical}
+        return self.schema.layout
 
     def fingerprint(self) -> object:
         return self.key
@@ -93,15 +91,15 @@ def open_table(
     """Open a CSV, TSV or Parquet file. Column names are matched without regard to case.
 
     With no `label`, it is the column called label, target, class, y or outcome, or else the last one; without
-    a header, the first or last, whichever has fewer distinct values. `unlabelled` lets it be absent. With no
-    `identifier`, a column called id, or a first one with no name, is one. `features` defaults to all the others.
-    `dialect` may set `delimiter`, `quote`, `decimal`, `skip`, `header` and `encoding`.
+    a header, the first or last, whichever has fewer distinct values. `unlabelled` lets it be absent. A column
+    called id, or a first one with no name, is no feature, and by default the `identifier`. `features` defaults
+    to all the others. `dialect` may set `delimiter`, `quote`, `decimal`, `skip`, `header` and `encoding`.
     """
     file, roles = (Path(path), Roles(label, group, identifier, list(categorical), list(text), features, unlabelled))
     key = digest(str(file.resolve()), stamp(file), roles, Dialect(**dialect))
     store = cached("tables", file, f"-{key}.f64") if file.stat().st_size >= HOLD_BELOW else None
     if store is not None and store.exists():
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, TypeError):
             return TableSource(file, Schema(*json.loads(store.with_suffix(".json").read_text())), store, key)
     expected = {name.casefold() for name in (*([label] if label else LABEL_NAMES), *(features or ()))}
     parts: list[Array] = []

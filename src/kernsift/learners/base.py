@@ -17,6 +17,7 @@ from kernsift.compute.arrays import Array
 from kernsift.data.sources import Objects, RowSource
 from kernsift.model.expansion import Expansion
 from kernsift.model.inputs import Inputs
+from kernsift.model.labels import like_classes
 from kernsift.model.predictor import Model
 from kernsift.model.voting import Voting
 
@@ -64,7 +65,8 @@ class Learner(BaseEstimator):
         from sklearn.metrics import accuracy_score, r2_score
 
         metric = accuracy_score if is_classifier(self) else r2_score
-        return float(metric(X.labels if y is None else y, self.predict(X), sample_weight=sample_weight))
+        y = like_classes(X.labels, self._model().classes_) if y is None else y
+        return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
     def explain(self, identifiers: Any = None) -> Any:
         """A data frame of the model's objects, functions and weights. `identifiers` names the training rows."""
@@ -172,7 +174,9 @@ class Regressor(RegressorMixin, Learner):
 def _encode(y: Array, weights: Array, class_weight: Any) -> tuple[Array, Array, Array]:
     """Classes in sorted order, each row's class number, and weights. A class with no weight is left out."""
     if y.dtype.kind == "O" and not all(isinstance(label, str) for label in y):
-        raise ValueError("Unknown label type: y mixes kinds of label, or has missing ones")
+        if not all(isinstance(label, Real | np.bool_) for label in y):
+            raise ValueError("Unknown label type: y mixes kinds of label, or has missing ones")
+        y = np.array(y.tolist())
     classes = np.unique(y)
     if classes.dtype.kind == "f":
         check_array(classes, ensure_2d=False, input_name="y")

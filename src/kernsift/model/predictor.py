@@ -103,10 +103,16 @@ class Model:
         write_libsvm_model(path, self.expansion, self.voting, 0 if self.inputs.layout.get("zero_based") else 1)
 
 
+def bare_name(name: str) -> str:
+    """A function's name without its module."""
+    return name.rpartition(":")[2]
+
+
 def load_model(path: str | os.PathLike[str], functions: Any = None, device: str = "auto") -> Model:
     """Open a saved model. No code in or named by the file is run.
 
-    If training used your own functions, pass them again: the whole list, or just your own in their order.
+    If training used your own functions, pass them again: the whole list, or just your own. These are matched
+    by name if they have the same names as in training, and otherwise by order.
     """
     model = storage.load(path, Model)
     given = [] if functions is None or isinstance(functions, str) else as_functions(functions)
@@ -114,6 +120,10 @@ def load_model(path: str | os.PathLike[str], functions: Any = None, device: str 
     supplied = dict(enumerate(given)) if len(given) == len(model.expansion.functions) else {}
     if len(given) == len(own):
         supplied = dict(zip(own, given, strict=True))
+        by_name = {bare_name(function.label): function for function in given}
+        wanted = [bare_name(model.expansion.functions[position]) for position in own]
+        if sorted(wanted) == sorted(by_name):
+            supplied = {position: by_name[name] for position, name in zip(own, wanted, strict=True)}
     parts = []
     for part in model.expansion.parts:
         if isinstance(part.comparer, CustomComparer):

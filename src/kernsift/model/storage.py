@@ -81,11 +81,14 @@ def _encode(value: Any, arrays: dict[str, Array], root: type) -> Any:
     if sparse.issparse(value):
         return {"type": "sparse", "items": each([value.data, value.indices, value.indptr, value.shape])}
     if hasattr(value, "iloc"):
-        columns = [
-            [name, column.to_numpy(na_value=np.nan) if column.hasnans else column.to_numpy()]
-            for name, column in value.items()
-        ]
-        return {"type": "table", "items": each(columns)}
+        if value.ndim == 2:
+            return {"type": "table", "items": each(map(list, value.items()))}
+        if value.dtype == "category":
+            parts = [value.cat.codes.to_numpy(), value.cat.categories.to_series(), value.cat.ordered]
+            return {"type": "categories", "items": each(parts)}
+        if zone := getattr(value.dtype, "tz", None):
+            return {"type": "times", "items": each([value.dt.tz_convert(None), str(zone)])}
+        return _encode(value.to_numpy(na_value=np.nan) if value.hasnans else value.to_numpy(), arrays, root)
     if type(value) in (*RECORDS, root):
         names = [f.name for f in dataclasses.fields(value) if f.metadata.get("saved", True)]
         return {
@@ -117,10 +120,8 @@ def _decode(node: Any, arrays: Any, records: dict[str, Any]) -> Any:
             matrix = sparse.csr_array(tuple(items[:3]), items[3])
             matrix.check_format(full_check=True)  # compiled loops trust these indices
             return matrix
-        case "table":
-            import pandas as pd
-
-            return pd.DataFrame(dict(items))
+        case "table" | "categories" | "times" as kind:
+            return _of_pandas(kind, items)
         case name if name in COLLECTIONS:
             return COLLECTIONS[name](items)
     record = records[node["type"]]
@@ -128,3 +129,13 @@ def _decode(node: Any, arrays: Any, records: dict[str, Any]) -> Any:
     if saved != set(node["fields"]):
         raise ValueError(f"{node['type']} has the wrong fields")
     return record(**{name: _decode(value, arrays, records) for name, value in node["fields"].items()})
+
+
+def _of_pandas(kind: str, items: list[Any]) -> Any:
+    import pandas as pd
+
+    if kind == "categories":
+        return pd.Categorical.from_codes(*items)
+    if kind == "times":
+        return pd.DatetimeIndex(items[0], tz="UTC").tz_convert(items[1])
+    return pd.DataFrame(dict(items))

@@ -61,6 +61,8 @@ def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
             raise ValueError("learning curves need objects, not precomputed matrices")
         most = min(len(train) for train, _ in splits)
         sizes = sorted(size for size in experiment.sizes or [most >> k for k in range(5)] if 4 <= size <= most)
+        if not sizes:
+            raise ValueError(f"no size is from 4 to {most:,}, the number of training rows")
         orders = [np.random.default_rng([seed, number]).permutation(len(train)) for number, train, _ in runs]
         runs = [(k, Subset(train, np.sort(orders[k][:size])), test) for size in sizes for k, train, test in runs]
 

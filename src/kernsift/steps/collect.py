@@ -23,6 +23,9 @@ def collect(context: Context, experiment: Any) -> None:
     kind, folder, jobs = KINDS[experiment.kind], context.output.parent, load_jobs(context.inputs)
     gather = getattr(import_module(f"kernsift.steps.{kind.module}"), f"collect_{experiment.kind}")
     tables, headline, model = gather(experiment, jobs, context.inputs)
+    for other in KINDS.values():  # what the experiment left when it was of another kind
+        for file in set(other.files) - set(kind.files):
+            (folder / file).unlink(missing_ok=True)
     for name in kind.tables:
         write_tsv(folder / f"{name}.tsv", tables[name])
     if model is not None:

@@ -14,7 +14,8 @@ from kernsift.data.download import fetch
 from kernsift.data.files import DataError
 from kernsift.data.sources import RowSource, Subset
 from kernsift.model.inputs import Inputs
-from kernsift.steps.reading import like_classes, open_file, training_labels
+from kernsift.model.labels import like_classes
+from kernsift.steps.reading import open_file, spelt_like, training_labels
 
 
 @dataclass
@@ -65,9 +66,7 @@ def open_dataset(data: Any, folder: Path, positive: str | None = None) -> Datase
     classes = None if regression else np.unique(labels)
     if options["test"]:
         other = open_file(options["test"], options | {"labels": options.get("test_labels")}, Inputs.describe(source))
-        if other.labels is None:
-            raise DataError(f"{options['test'][0]}: the test data has no labels")
-        parts.append((other, np.arange(len(other)), like_classes(other.labels, classes)))
+        parts.append((other, np.arange(len(other)), spelt_like(other, options["test"][0], classes)))
     elif last := options["test_rows"]:
         if last >= len(source):
             raise DataError(f"{path}: test_rows is {last:,}, and there are only {len(source):,} rows")
@@ -87,7 +86,7 @@ def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple
     assert whole.labels is not None
     groups = None if experiment.split_by == "rows" else whole.groups
     if experiment.split_by == "near_duplicates":
-        groups = dataset.duplicate_groups
+        groups = dataset.duplicate_groups if groups is None else _joined(groups, dataset.duplicate_groups)
     elif experiment.split_by == "groups" and groups is None:
         raise ValueError("split_by: groups needs data with groups: chains, qid, or a table's group column")
     if dataset.test is not None:
@@ -109,6 +108,16 @@ def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple
     train = Subset(whole, np.sort(rows[:size]))
     train.groups = None if groups is None else groups[train.numbers]
     return train, dataset.test or Subset(whole, np.sort(held_out))  # type: ignore[arg-type]
+
+
+def _joined(first: Array, second: Array) -> Array:
+    """The smallest groups that keep both groupings whole."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first, second = (np.unique(groups, return_inverse=True)[1] for groups in (first, second))
+    links = coo_array((np.ones(len(first)), (first, second + len(first))), (2 * len(first),) * 2)
+    return connected_components(links, directed=False)[1][first]
 
 
 def _mixed(dataset: Dataset, random: np.random.Generator) -> Array:
@@ -135,10 +144,10 @@ def _slices(dataset: Dataset, rows: Array, held_out: Array | None) -> tuple[Subs
                 f"{len(dataset.train.whole)} training objects, not {shape[1]}"
             )
         assert source.labels is not None
-        stack = source.rows(numbers)[:, dataset.train.numbers[rows]]
+        columns = dataset.train.numbers[rows]
+        stack, layout = source.rows(numbers)[:, columns], dataset.train.layout | {"columns": columns.tolist()}
         return Subset(
-            StackSource(stack, source.labels[numbers], source.layout["functions"], source.names(numbers)),
-            np.arange(len(numbers)),
+            StackSource(stack, source.labels[numbers], layout, source.names(numbers)), np.arange(len(numbers))
         )
 
     tested = dataset.test or dataset.train

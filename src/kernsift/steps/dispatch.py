@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kernsift.config import KINDS, Config, validate
+from kernsift.data.files import digest
 
 
 class Context(NamedTuple):
@@ -29,8 +30,21 @@ def step(settings: str, outputs: list[str], inputs: list[str], threads: int, log
         given["experiment"] = validate(KINDS[given["experiment"]["kind"]], given["experiment"])
     run = Config.model_construct(**given.pop("run", {}))
     context = Context(list(map(Path, inputs)), Path(*outputs[:1]), threads, run, given.pop("number", 0))
+    if outputs:
+        _receipt(context.output).unlink(missing_ok=True)
     with _logging_to(log):
         getattr(import_module(f"kernsift.steps.{module}"), function)(context, **given)
+    if outputs:
+        _receipt(context.output).write_text(digest(settings))
+
+
+def made_by(output: Path, settings: str) -> bool:
+    """Whether a job's first output was made with these settings."""
+    return _receipt(output).exists() and _receipt(output).read_text() == digest(settings)
+
+
+def _receipt(output: Path) -> Path:
+    return output.with_name(f".{output.name}.made")
 
 
 @contextmanager

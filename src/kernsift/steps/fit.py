@@ -72,8 +72,10 @@ def _describe(model: Model, source: Subset, path: str) -> list[str]:
         type(part.comparer.embedding).__name__ for part in model.expansion.parts if hasattr(part.comparer, "embedding")
     }
     kept = ", ".join(model.expansion.functions[k] for k in model.expansion.relevant_functions)
+    words = [name for name in source.layout.get("categorical", ()) if name != source.layout["label"]]
+    kinds = f" (not numbers: {', '.join(words[:8])}{', ...' * (len(words) > 8)})" if words else ""
     return [
-        f"data: {len(source):,} rows, {source.width:,} features, {task}{label}",
+        f"data: {len(source):,} rows, {source.width:,} features{kinds}, {task}{label}",
         f"chose: {', '.join([model.about['learner'], *chosen, *(f'embedding {name}' for name in sorted(embeddings))])}",
         f"kept: {len(model.expansion.relevant_objects):,} objects; functions: {kept or 'none'}",
         f"saved: {path}",

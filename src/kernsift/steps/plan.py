@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from kernsift import config as settings
 from kernsift.config import Config, ConfigError, validate
 from kernsift.data.catalogue import CATALOGUE
+from kernsift.steps.dispatch import made_by
 
 
 class Kind(NamedTuple):
@@ -21,6 +22,10 @@ class Kind(NamedTuple):
     tables: tuple[str, ...]
     figures: tuple[str, ...]
     models: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> list[str]:
+        return [*(f"{table}.tsv" for table in self.tables), "settings.json", *(f"{f}.png" for f in self.figures)]
 
     @property
     def other_files(self) -> list[str]:
@@ -44,7 +49,7 @@ KINDS = {
     "learning_curve": Kind("baselines", ("summary", "scores"), ("curves",)),
     "matrix_steps": Kind("matrix_steps", ("summary",), ("matrix_steps",)),
 }
-READING = ("data", "compute/arrays.py", "steps/reading.py", "steps/datasets.py", "steps/prepare.py")
+READING = ("data", "compute/arrays.py", "model/labels.py", "steps/reading.py", "steps/datasets.py", "steps/prepare.py")
 TRAINING = (
     *READING,
     "compute",
@@ -75,16 +80,20 @@ def _short(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
 
 
-def _told(step: str, code: tuple[str, ...], files: Sequence[str] = (), **given: Any) -> str:
-    """A user's `files` are watched by size and time: as inputs, braces in their names would be wildcards."""
-    stamps = [[(status := Path(file).stat()).st_size, status.st_mtime_ns] for file in files]
-    return json.dumps({"step": step, "watched": [source_hash(*code), *stamps], **given}, sort_keys=True)
-
-
 class Job(NamedTuple):
     settings: str
     inputs: list[str]
     timed: bool = False  # it runs alone, on every core
+
+
+def _told(step: str, code: tuple[str, ...], files: Sequence[str] = (), after: Iterable[Job] = (), **given: Any) -> str:
+    """A user's `files` are watched by size and time: as inputs, braces in their names would be wildcards.
+
+    So are the settings of the jobs that it comes `after`, whose outputs may have been deleted.
+    """
+    stamps = [[(status := Path(file).stat()).st_size, status.st_mtime_ns] for file in files]
+    watched = [source_hash(*code), _short([job.settings for job in after]), *stamps]
+    return json.dumps({"step": step, "watched": watched, **given}, sort_keys=True)
 
 
 class Plan:
@@ -105,13 +114,23 @@ class Plan:
         return "|".join(re.escape(name) for name, e in self.experiments.items() if e.kind == kind) or "(?!)"
 
     def files(self, name: str, figures: bool = True) -> list[str]:
-        kind = KINDS[self.experiments[name].kind]
-        files = [
-            *(f"{table}.tsv" for table in kind.tables),
-            "settings.json",
-            *(f"{f}.png" for f in kind.figures if figures),
-        ]
-        return [f"{self.results}/{name}/{file}" for file in files]
+        files = KINDS[self.experiments[name].kind].files
+        return [f"{self.results}/{name}/{file}" for file in files if figures or not file.endswith(".png")]
+
+    def renewed(self, forced: set[str]) -> list[str]:
+        """The report's inputs. Outputs that other settings made are added to the files that Snakemake must redo.
+
+        Snakemake notices that itself only while its own folder, which is easily left behind, stays beside them.
+        """
+        made = {f"{self.work}/data/{key}": job.settings for key, job in self.datasets.items()}
+        for name, jobs in self.jobs.items():
+            tables, figures = self.collect(name), KINDS[self.experiments[name].kind].figures
+            made |= {folder: job.settings for folder, job in zip(tables.inputs, jobs.values(), strict=True)}
+            made[f"{self.results}/{name}/settings.json"] = tables.settings
+            made[f"{self.results}/{name}/{figures[0]}.png"] = self.draw(name)
+        made[f"{self.results}/report.html"] = self.report().settings
+        forced.update(path for path, told in made.items() if Path(path).exists() and not made_by(Path(path), told))
+        return self.report().inputs
 
     def job(self, wildcards: Any) -> Job:
         return self.jobs[wildcards.experiment][wildcards.job]
@@ -126,6 +145,7 @@ class Plan:
         told = _told(
             "collect.collect",
             ("steps/collect.py", "steps/tables.py", f"steps/{module}.py"),
+            after=self.jobs[name].values(),
             experiment=experiment.model_dump(),
             run=run,
         )
@@ -173,6 +193,7 @@ class Plan:
                 f"{module}.{function}",
                 (*TRAINING, f"steps/{module}.py"),
                 _own_modules(part),
+                [self.datasets[Path(folder).name] for folder in inputs],
                 experiment=part,
                 run=run,
                 number=number,

@@ -8,10 +8,10 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.files import DataError
-from kernsift.model.predictor import load_model
+from kernsift.model.predictor import Model, bare_name, load_model
 from kernsift.model.scoring import score
 from kernsift.steps.functions import own_function
-from kernsift.steps.reading import like_classes, open_file
+from kernsift.steps.reading import open_file, spelt_like
 
 
 def predict(
@@ -25,6 +25,7 @@ def predict(
     **options: Any,
 ) -> None:
     loaded = load_model(model, functions and [own_function(reference) for reference in functions], device)
+    _check_functions(loaded, functions or [], model)
     loaded.memory_mb = memory_mb or loaded.memory_mb
     source = open_file([data, *options.get("matrix", ())], options, loaded.inputs, ends=True)
     voting, classes = loaded.voting, loaded.classes_
@@ -51,9 +52,17 @@ def predict(
         raise error if isinstance(error, DataError) else DataError(f"{data}: {error}") from None
     if source.labels is not None:
         predicted, decision = map(np.concatenate, zip(*kept, strict=True))
-        metrics = score(like_classes(source.labels, classes), predicted, decision if ranked else None, classes)
+        metrics = score(spelt_like(source, data, classes), predicted, decision if ranked else None, classes)
         print(
             ", ".join(f"{name} {value:.4g}" for name, value in metrics.items() if not np.isnan(value)),
             f"on {done:,} rows",
             file=sys.stderr,
         )
+
+
+def _check_functions(loaded: Model, given: list[str], path: str) -> None:
+    """A module may move, but a function of another name is a slip that would go unseen."""
+    names = [loaded.expansion.functions[position] for position in loaded.about.get("custom_functions", [])]
+    needed = [name for name in names if ":" in name]  # those that a command or config named
+    if lacking := [name for name in needed if given and bare_name(name) not in map(bare_name, given)]:
+        raise DataError(f"{path} was trained with {lacking[0]}, not with {', '.join(given)}")

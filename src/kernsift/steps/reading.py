@@ -9,12 +9,14 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.data.files import OPENERS, DataError
 from kernsift.data.sources import RowSource
+from kernsift.model.labels import as_numbers, like_classes, meaning
 
 ENDINGS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".parquet", ".pq"), "table"),
     **dict.fromkeys((".fasta", ".fa", ".faa", ".fas", ".pro", ".data"), "chains"),
     **dict.fromkeys((".npy", ".npz"), "matrices"),
 }
+COLUMN_OPTIONS = ("label", "group", "identifier", "features", "categorical", "text")
 DIALECT = ("delimiter", "quote", "decimal", "skip", "header", "encoding")
 
 
@@ -41,6 +43,8 @@ def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, e
     labels = Path(options["labels"]) if options.get("labels") else None
     if kind != "matrices" and len(paths) > 1:
         raise DataError(f"{paths[1]}: only matrices come in several files")
+    if kind != "table" and like is None and (stray := [key for key in COLUMN_OPTIONS if options.get(key)]):
+        raise DataError(f"{paths[0]}: {stray[0]} names a table's column, and this file is read as {kind}")
     match kind:
         case "table":
             from kernsift.data.tables import open_table
@@ -50,10 +54,12 @@ def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, e
             if like is not None:
                 roles |= {
                     "label": roles["label"] or layout.get("label"),
+                    "identifier": roles["identifier"] or layout.get("identifier"),
                     "features": list(map(str, like.names)) or None,
                     "group": None,
                 }
                 words = {"categorical": layout.get("categorical", [])}
+                dialect.setdefault("header", layout.get("header"))
             return open_table(paths[0], **roles, **words, unlabelled=like is not None, **dialect)
         case "chains":
             from kernsift.data.proteins import open_chains
@@ -62,7 +68,7 @@ def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, e
         case "matrices":
             from kernsift.data.matrices import open_matrices
 
-            return open_matrices(list(map(Path, paths)), labels, **dialect)
+            return open_matrices(list(map(Path, paths)), labels, layout, **dialect)
     from kernsift.data.libsvm import open_libsvm
 
     try:
@@ -72,13 +78,14 @@ def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, e
         raise DataError(f"{error}; if it is not a libsvm file, set format" if guessed else str(error)) from None
 
 
-def as_numbers(labels: Array) -> Array | None:
-    """The labels as finite numbers, if they all are."""
+def spelt_like(source: RowSource, path: str, classes: Array | None) -> Array:
+    """A file's labels, as `like_classes` gives them."""
+    if source.labels is None:
+        raise DataError(f"{path}: the data has no labels")
     try:
-        numbers = labels.astype(np.float64, copy=False)
-    except ValueError:
-        return None
-    return numbers if np.isfinite(numbers).all() else None
+        return like_classes(source.labels, classes)
+    except ValueError as error:
+        raise DataError(f"{path}: {error}") from None
 
 
 def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tuple[Array, bool]:
@@ -94,10 +101,7 @@ def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tu
         many = 10 if (numbers % 1).any() else max(30, min(len(source) / 20, 1000))
         task = "regression" if len(distinct) > many else "classification"
     if task == "regression":
-        if numbers is None:
-            word = next(label for label in distinct if as_numbers(np.array([label])) is None)
-            raise DataError(f"{path}: regression needs numbers as labels, and one is {str(word)!r}")
-        return source.labels.astype(np.float64, copy=False), True
+        return spelt_like(source, path, None), True
     if distinct.dtype.kind == "f":
         return source.labels.astype(str if (distinct % 1).any() else np.int64), False
     if len(distinct) > max(30, len(source) / 2):
@@ -108,28 +112,13 @@ def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tu
     usual: dict[Any, str] = {}
     case = options.get("label_case", "check")
     for label in distinct[np.argsort(-counts, kind="stable")].tolist():
-        first = usual.setdefault(_key(label) if case != "keep" else label, label)
-        if first != label and case == "check" and numbers is None:
+        first = usual.setdefault(meaning(label) if case != "keep" else label, label)
+        # 1 and 1.0 are one class, but codes such as 1.1 and 1.10 may be two.
+        if first != label and case == "check" and (numbers is None or (numbers % 1).any()):
             raise DataError(
-                f"{path}: the labels {first!r} and {label!r} differ only in case; set label_case to ignore or keep"
+                f"{path}: the labels {first!r} and {label!r} differ only in case or in how a number is written; "
+                "set label_case to ignore or keep"
             )
     return (
         source.labels if len(usual) == len(distinct) else like_classes(source.labels, np.array(list(usual.values())))
     ), False
-
-
-def like_classes(labels: Array, classes: Array | None) -> Array:
-    """Labels spelt as the classes are: 1.0 as 1, and Yes as yes. With no classes, as numbers."""
-    if classes is None:
-        return labels.astype(np.float64)
-    known = {_key(label): label for label in classes.tolist()} | {label: label for label in classes.tolist()}
-    distinct = np.unique(labels)
-    spelt = [known.get(label, known.get(_key(label), label)) for label in distinct.tolist()]
-    return np.array(spelt)[np.searchsorted(distinct, labels)]
-
-
-def _key(label: Any) -> Any:
-    try:
-        return float(label) if abs(float(label)) < 2**53 else str(label).casefold()
-    except ValueError:
-        return label.casefold()
