@@ -22,7 +22,7 @@ from kernsift.solvers.convergence import warn_unconverged
 from kernsift.solvers.losses import Loss
 from kernsift.solvers.paths import leave_one_out
 
-SEARCH_TOL = 3e-3  # folds only rank settings
+SEARCH_TOL = 1e-2  # folds only rank settings
 
 
 class Sweep(NamedTuple):

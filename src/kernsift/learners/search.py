@@ -17,6 +17,8 @@ from kernsift.learners.screening import losses_alone
 from kernsift.learners.track import FUNCTIONS, OBJECTS, Cut, Fold, Track, fewer, row_losses
 
 THREADS_ABOVE = 2e6  # entries of a fold's matrix; smaller folds are mostly Python, which threads only slow
+PRICE = 0.2  # the share of the loss that a step would have to save, were it to make every row an object
+AHEAD = 5  # steps at its latest gain, within which a walk must be able to reach a rival
 
 
 class Setting(NamedTuple):
@@ -44,11 +46,13 @@ class Trial(NamedTuple):
     def standard_error(self) -> float:
         return float(self.errors.std() / np.sqrt(len(self.errors)))
 
+    def error_against(self, other: "Trial") -> float:
+        """The standard error of the row-by-row difference."""
+        return float((self.errors - other.errors).std() / np.sqrt(len(self.errors)) + 1e-3 * other.loss + 1e-300)
+
     def behind(self, other: "Trial") -> float:
-        """How much worse than the other, in standard errors of the row-by-row difference."""
-        difference = self.errors - other.errors
-        error = difference.std() / np.sqrt(len(difference))
-        return float(difference.mean() / (error + 1e-3 * other.loss + 1e-300))
+        """How much worse than the other, in those standard errors."""
+        return (self.loss - other.loss) / self.error_against(other)
 
 
 @dataclass
@@ -63,13 +67,7 @@ class Search:
 
     def run(self, start: Setting, betas: Sequence[float], prune: Sequence[int], budgets: dict[int, int]) -> Trial:
         """The best trial within the budgets. Along the axes in `prune`, whatever is kept must earn its place."""
-        best = self._tune(start, patience=4)
-        screened = self.regression and FUNCTIONS in prune and best.kept.shape[1] > 1
-        if screened and (alone := losses_alone(self.folds)).min() < 0.97 * best.loss:
-            together, function = self.folds, int(alone.argmin())
-            self.folds = [fold._replace(track=fold.track.alone(function)) for fold in together]
-            single = self._tune(start._replace(alone=function), patience=8)
-            best, self.folds = (single, self.folds) if single.loss < best.loss else (best, together)
+        best = self._first_walks(start, screen=self.regression and FUNCTIONS in prune)
         for axis in (FUNCTIONS, OBJECTS):
             if axis in prune or axis in budgets:
                 best = self._tune(self._narrow(best, axis, axis in prune, budgets.get(axis)).setting)
@@ -77,7 +75,7 @@ class Search:
         for beta in betas:
             before, current = current, self._try(current.setting._replace(beta=beta))
             if abs(current.loss - before.loss) > 0.003 * before.loss:
-                current = self._tune(current.setting, rise=False)
+                current = self._tune(current.setting, rise=False, rival=best.loss)
             if current.behind(best) < -0.5:
                 best = current
             elif current.behind(best) > 2:
@@ -97,6 +95,21 @@ class Search:
         ]
         return min(near, key=lambda trial: (trial.objects.mean(), trial.loss))
 
+    def _first_walks(self, start: Setting, screen: bool) -> Trial:
+        """Down from the top with all the functions, and with one alone if a quick look says that it does better."""
+        together = self.folds
+        screened = losses_alone(together) if screen and together[0].track.features.shape[0] > 1 else np.array([np.inf])
+        best = self._tune(start, patience=4, rival=screened.min())
+        if not screened.min() < 0.97 * best.loss:
+            return best
+        function = int(screened.argmin())
+        alone = self.folds = [fold._replace(track=fold.track.alone(function)) for fold in together]
+        single = self._tune(start._replace(alone=function), patience=8)
+        self.folds = together
+        best = self._tune(start, patience=4, rival=single.loss)  # it goes on if the look promised too much
+        best, self.folds = (single, alone) if single.loss < best.loss else (best, together)
+        return best
+
     def _narrow(self, current: Trial, axis: int, prune: bool, budget: int | None) -> Trial:
         best, chosen, folds = current, None if budget else current, self.folds
         # In standard errors. A hinge is noisy row by row, so one of its errors is much accuracy to give up.
@@ -113,7 +126,8 @@ class Search:
             self.folds = [fold._replace(track=fold.track.narrowed(cut)) for fold in self.folds]
             current = self._try(current.setting._replace(cuts=(*current.setting.cuts, cut)))
             if axis == OBJECTS or current.behind(best) > tolerated:
-                current = self._tune(current.setting, rise=False)
+                rival = np.inf if chosen is None else best.loss + tolerated * current.error_against(best)
+                current = self._tune(current.setting, rise=False, rival=rival)
             if budget and most > budget:
                 continue
             if chosen is None or current.loss < best.loss:
@@ -126,20 +140,32 @@ class Search:
         self.folds = folds
         return chosen
 
-    def _tune(self, start: Setting, patience: int = 1, rise: bool = True) -> Trial:
-        """Walk down the grid of selectivities while the loss falls, and up if that found nothing."""
+    def _tune(self, start: Setting, patience: int = 1, rise: bool = True, rival: float = np.inf) -> Trial:
+        """Walk down the grid of selectivities while the loss falls, and up if that found nothing.
+
+        A walk ends early if it gains too slowly to reach the `rival` loss.
+        """
         first = best = self._try(start)
+        rows = len(first.errors)
         lower, higher = self.grid[self.grid < start.selectivity], self.grid[self.grid > start.selectivity][::-1]
         for direction in (lower, higher) if rise else (lower,):
-            misses = 0.0
+            misses, last = 0.0, first
             for selectivity in direction if best is first else ():
                 trial = self._try(start._replace(selectivity=float(selectivity)))
+                objects = trial.objects.mean()
                 # Near the top a path may be flat for a while, since a few objects cannot show the pattern yet.
-                grown = patience == 1 or trial.objects.mean() >= min(8, len(trial.errors) / 8)
-                misses = 0 if trial.loss < 0.998 * best.loss else misses + (1 if grown else 0.34)
-                best = trial if trial.loss < 0.998 * best.loss else best
+                grown = patience == 1 or objects >= min(8, rows / 8)
+                # Solves grow dear with the objects, most of which will be cut again, so more must bring more.
+                better = trial.loss < (0.998 - PRICE * max(objects - best.objects.mean(), 0) / rows) * best.loss
+                misses = 0 if better else misses + (0.34 if not grown else 1 + 3 * objects / rows)
+                best = trial if better else best
                 if misses >= patience or misses * trial.behind(best) > 4:
                     break
+                if (patience == 1 or objects > rows / 6) and trial.loss - AHEAD * max(
+                    last.loss - trial.loss, 0
+                ) > rival:
+                    break
+                last = trial
         return best
 
     def _try(self, setting: Setting) -> Trial:

@@ -1,7 +1,7 @@
 """A track: the relevance machine on one training set, solved for one setting after another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.learners.secondary import SecondaryFeatures
 from kernsift.solvers.losses import Loss
-from kernsift.solvers.newton import NewtonSolver
+from kernsift.solvers.newton import NewtonSolver, Place
 from kernsift.solvers.paths import emptying_factor
 from kernsift.solvers.penalty import Penalty
 
 FUNCTIONS, OBJECTS = 1, 2  # axes of the weights
+REMEMBERED = 6  # solutions of a track
 
 
 class Cut(NamedTuple):
@@ -82,10 +83,11 @@ class Scale:
 @dataclass(frozen=True)
 class Track:
     features: SecondaryFeatures
-    solvers: Sequence[NewtonSolver]  # one for each output; they share their columns
+    solvers: list[NewtonSolver]  # one for each output; they share their columns
     scale: Scale
     function_selectivity: float
     tol: float
+    solved: dict[tuple[float, float], tuple[Fit, list[Place]]] = field(default_factory=dict)  # the latest last
 
     @staticmethod
     def start(
@@ -95,6 +97,9 @@ class Track:
         return Track(features, solvers, scale, function_selectivity, tol)
 
     def solve(self, selectivity: float, beta: float) -> Fit:
+        if (setting := (selectivity, beta)) in self.solved:
+            return self.solved[setting][0]
+        self._return_near(setting)
         # A fold has less weight than the whole, and its penalty shrinks in proportion.
         share = self.solvers[0].loss.weights.sum() / self.scale.weight
         solutions = []
@@ -105,7 +110,20 @@ class Track:
             if solver.held.rows.size * len(self.solvers) > self.features.design.X.size / 3 + 1e6:
                 solver.rest()  # or memory would grow with the classes
         coef, intercept, _, gaps = zip(*solutions, strict=True)
-        return Fit(np.reshape(coef, (-1, *self.features.shape)), np.array(intercept), max(gaps))
+        fit = Fit(np.reshape(coef, (-1, *self.features.shape)), np.array(intercept), max(gaps))
+        self.solved[setting] = fit, [solver.place for solver in self.solvers]
+        if len(self.solved) > REMEMBERED:
+            del self.solved[next(iter(self.solved))]
+        return fit
+
+    def _return_near(self, setting: tuple[float, float]) -> None:
+        """A search overshoots before it turns, so an earlier solution may be the better start."""
+
+        def distance(other: tuple[float, float]) -> float:
+            return abs(np.log((other[0] + 1e-12) / (setting[0] + 1e-12))) + 0.6 * (other[1] != setting[1])
+
+        if self.solved and (nearest := min(reversed(self.solved), key=distance)) != next(reversed(self.solved)):
+            self.solvers[:] = [s.on(s.design, at) for s, at in zip(self.solvers, self.solved[nearest][1], strict=True)]
 
     def loss(self, selectivity: float, beta: float) -> float:
         """On the training rows, for each unit of their weight."""
@@ -117,21 +135,23 @@ class Track:
         """A track on only the functions or objects that the cut keeps."""
         design, shape = self.solvers[0].design, self.features.shape
         mass = self.solve(cut.selectivity, cut.beta).mass(cut.axis)
+        places = self.solved[cut.selectivity, cut.beta][1]
         # Among those with no weight, the nearest to entering come first.
-        nearness = np.max([np.abs(solver.correlations) for solver in self.solvers], axis=0) * design.varying
+        nearness = np.max([np.abs(place.correlations) for place in places], axis=0) * design.varying
         kept = np.zeros(len(mass), bool)
         kept[np.lexsort((-nearness.reshape(shape).max(axis=OBJECTS - cut.axis), -mass))[: cut.most]] = True
-        return self.only(cut.axis, kept)
+        return self._only(cut.axis, kept, places)
 
-    def only(self, axis: int, kept: Array) -> "Track":
+    def _only(self, axis: int, kept: Array, places: list[Place]) -> "Track":
         mask = np.broadcast_to(np.expand_dims(kept, OBJECTS - axis), self.features.shape).ravel()
         design = self.solvers[0].design.only(mask)
         for solver in self.solvers:
             solver.rest()
-        return replace(self, solvers=[solver.on(design) for solver in self.solvers])
+        return replace(self, solvers=[s.on(design, at) for s, at in zip(self.solvers, places, strict=True)], solved={})
 
     def alone(self, function: int) -> "Track":
-        return self.only(FUNCTIONS, np.arange(self.features.shape[0]) == function)
+        starts = [NewtonSolver(s.design, s.loss, self.features.backend).place for s in self.solvers]
+        return self._only(FUNCTIONS, np.arange(self.features.shape[0]) == function, starts)
 
 
 class Fold(NamedTuple):

@@ -7,6 +7,7 @@ convex whatever the columns are, and takes a few Newton steps on it. The pull we
 `sharpness` grows. Weights come out of a threshold, so zeros are exact, and any point is a good warm start.
 """
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,14 @@ class Solution(NamedTuple):
     gap: float
 
 
+class Place(NamedTuple):
+    """Where a solver stands, which is all that a warm start needs."""
+
+    ids: Array
+    iterate: Iterate
+    correlations: Array
+
+
 class NewtonSolver:
     """Solves for one penalty after another, each from the last solution."""
 
@@ -58,11 +67,16 @@ class NewtonSolver:
         self.last_penalty = self.older_penalty = np.nan
         self.older: tuple[Array, ...] = ()
 
-    def on(self, design: Design) -> "NewtonSolver":
-        """A solver for other columns of the same matrix, which starts from where this one is."""
-        other = NewtonSolver(design, self.loss, self.system.backend)
-        other.iterate, other.correlations = self.iterate, design.correlations(self.iterate.multipliers)
-        other.ids = self.ids
+    @property
+    def place(self) -> Place:
+        return Place(self.ids, self.iterate, self.correlations)
+
+    def on(self, design: Design, place: Place) -> "NewtonSolver":
+        """A solver for these columns of the same matrix, which starts from a place where this one was."""
+        other = copy.copy(self)
+        other.design, other.last_penalty = design, np.nan
+        other.empty_proof = self.empty_proof[0], self.empty_proof[1] * design.varying
+        other.ids, other.iterate, other.correlations = place.ids, place.iterate, place.correlations * design.varying
         other.rest()
         return other
 
@@ -84,6 +98,7 @@ class NewtonSolver:
         self._select(penalty, afresh=True)
         sharpness, growth, ceiling = BOUNDED if loss.bounded else UNBOUNDED
         sharpness *= 30 if tol < 1e-4 and not loss.bounded else 1  # a tight gap needs a weak pull in the end
+        growth *= 1.5 if tol >= 1e-4 and loss.bounded else 1  # a rough answer can afford bolder rounds
         best, objective, unpriced = (self.held.ids, self.iterate.weights), np.inf, 0.0
         least_gap, idle, unit, allowed = np.inf, 0, 1.0, np.count_nonzero(design.varying)
         for number in range(1, MOST_ROUNDS + 1):

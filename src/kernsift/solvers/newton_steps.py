@@ -128,31 +128,39 @@ def _small_step(
         other = (rows[OVERSHOOT, j] != 0) == mostly_free
         others[count], count, spread[j] = j, count + other, costs[j] * (unusual if other else usual)
         step[j] = spread[j] * rows[GRADIENT, j]
-    part, scaled, weighted = np.empty((size, count)), np.empty(count), np.empty(len(costs))
-    factor, inner = np.empty((size, size)), np.empty(size)
+    # A line of `table` is a column's values on those rows and then its line of the factor, padded to whole strips.
+    # So one dot product with `mixed` gives both the correction and Cholesky's sum.
+    table = np.zeros((size, (count + size) // LANES * LANES + LANES))
+    factor, mixed, weighted, inner = table[:, count:], np.empty(table.shape[1]), np.empty(len(costs)), np.empty(size)
     for a in range(size):
-        column, known, line, ready = matrix[active[a]], gram[active[a]], factor[a], False
+        column, known, line, ready = matrix[active[a]], gram[active[a]], table[a], False
         for k in range(count):
-            part[a, k] = column[others[k]]
-            scaled[k] = part[a, k] * costs[others[k]] * (unusual - usual)
+            line[k] = column[others[k]]
+            mixed[k] = line[k] * costs[others[k]] * (unusual - usual)
+        for k in range(count, len(mixed)):
+            mixed[k] = 0.0
+        solved = _dot(column, step)
         for b in range(a + 1):
             if np.isnan(known[active[b]]):
                 for j in range(0 if ready else len(costs)):
                     weighted[j] = costs[j] * column[j]
                 known[active[b]] = gram[active[b], active[a]] = _dot(weighted, matrix[active[b]])
                 ready = True
-            entry = usual * known[active[b]] + _dot(scaled, part[b]) - _dot(line[:b], factor[b])
-            if b == a:
-                entry += columns[STIFFNESS, active[a]]
-                if not entry > 0:
-                    return False
-            line[b] = np.sqrt(entry) if b == a else entry / factor[b, b]
-        inner[a] = (_dot(column, step) - _dot(line[:a], inner)) / line[a]
+            entry = usual * known[active[b]] + _strips_dot(mixed, table[b], (count + b) // LANES + 1)
+            if b < a:
+                factor[a, b] = entry / factor[b, b]
+                mixed[count + b] = -factor[a, b]
+                solved -= factor[a, b] * inner[b]
+            elif (entry := entry + columns[STIFFNESS, active[a]]) > 0:
+                factor[a, a] = np.sqrt(entry)
+            else:
+                return False
+        inner[a] = solved / factor[a, a]
     for j in range(len(step)):
         step[j] = -rows[GRADIENT, j]
     for a in range(size - 1, -1, -1):
         inner[a] /= factor[a, a]
-        _add(inner[:a], -inner[a], factor[a])
+        _add(inner[:a], -inner[a], table[a, count:])
         _add(step, inner[a], matrix[active[a]])
     for j in range(len(step)):
         step[j] *= spread[j]
