@@ -187,7 +187,7 @@ class OnData(Experiment):
     data: Data = setting(..., "A name from the catalogue, or your own data.")
     positive: Annotated[str, BeforeValidator(_quoted)] | None = setting(None, "Set this label against all the others.")
     split_by: Literal["auto", "rows", "groups", "near_duplicates"] = setting(
-        "auto", "What stays on one side of a split; `auto` is groups, if there are any."
+        "auto", "What stays on one side of a split; `auto` is groups, or else exact copies (in data under 32 MB)."
     )
     test_share: Annotated[Number, Field(gt=0, lt=1)] = setting(0.25, "The share held out, where there is no test data.")
     train_size: Annotated[Whole, Field(ge=2)] | None = setting(

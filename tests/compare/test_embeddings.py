@@ -86,6 +86,7 @@ def test_numbers_are_numbers_whatever_their_dtype(random, dtype):
     loose.loc[3, "x1"] = "?"
     with pytest.raises(ValueError, match="'x1' is for numbers"):
         Table().fit(loose)
+    assert not Table().fit(pd.DataFrame({"rooms": ["1", "1.5", "2", "studio"] * 3})).numeric
     assert Table().fit(pd.DataFrame({"code": ["01", "02"] * 5})).categories == [["code", ["01", "02"]]]
 
 

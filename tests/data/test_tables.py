@@ -97,7 +97,9 @@ def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
         (CLEAN + "1,red,NA\n", {}, "line 6: no value.*categorical if 'NA' is a class"),
         (CLEAN, {"features": ["size", "label"]}, "label column 'label' is among the features"),
         (CLEAN + '1,"red,yes\n2,red,yes\n3,red",yes\n', {}, "line [68]: a quote seems to swallow"),
-        ("x,label\n(1.5),a\n2-,b\n3,a\n", {}, r"line 2: '\(1.5\)'"),
+        ("x,label\n(1.5),a\n2.5-,b\n3,a\n", {}, r"line 2: '\(1.5\)'"),
+        ("0,1,2\n0.5,2,1\n", {}, "set header"),
+        ("ham,see you\nspam,win\nham,later\n", {}, "set header"),
         ("size,label\n", {}, "no rows"),
         ("", {}, "empty"),
     ],
@@ -184,6 +186,10 @@ def test_decimal_commas_in_every_column(read, top):
 
 
 def test_what_only_looks_like_a_fault(read):
+    assert len(read("0.1,y,0\n0.2,n,1\n0.3,y,1\n")) == len(read("a,u\nb,v\na,u\n")) == 3
+    assert read("grade,label\n1-,a\n2-,b\n3,a\n1+,b\n").read()[0]["grade"].tolist() == ["1-", "2-", "3", "1+"]
+    assert len(read('label,text\na,"Dear Sir\nthanks, it works\nRegards, Ann"\nb,no\n')) == 2
+    assert read(",x\n0,1.5\n1,2.5\n", features=["x"], unlabelled=True).read()[0]["x"].tolist() == [1.5, 2.5]
     assert len(read("\n\n1,2,a\n3,4,b\n")) == 2
     assert read('x,note,label\n1,"one,\ntwo\nthree",-\n2,b,none\n').labels.tolist() == ["-", "none"]
     assert read("x,codes,label\n1,2;3,a\n2,4;5,b\n").read()[0]["codes"].tolist() == ["2;3", "4;5"]

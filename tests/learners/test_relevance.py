@@ -190,3 +190,8 @@ def test_own_functions_get_the_objects_unconverted(rings, wrap):
         RelevanceClassifier([Distance()], 0.1).fit(X, y),
     )
     assert np.array_equal(model.predict(wrap(ids[:9])), wanted.predict(X[:9]))
+
+
+def test_a_constant_target_is_solved_exactly(random):
+    model = RelevanceRegressor().fit(random.normal(size=(150, 3)), np.full(150, 0.1))
+    assert model.gap_ == 0 and model.predict(np.zeros((1, 3))).tolist() == [0.1]

@@ -75,12 +75,16 @@ def test_a_rare_class_is_found_with_class_weights(random, small_sample):
     assert predicted[y].mean() > 0.9 and predicted[~y].mean() < 0.01
 
 
-def test_groups_are_held_out_whole(rings, random):
-    X, y = rings(600)
-    groups = random.integers(20, size=600)
-    data = StreamingRelevanceClassifier()._training(X, y, None, groups)
-    rows, fitted = streaming._split_sample(data, 400, random)
-    assert 0 < fitted < len(rows) and not set(groups[rows[:fitted]]) & set(groups[rows[fitted:]])
+def test_groups_are_held_out_whole(rings, random, monkeypatch):
+    groups, sides, pursue = random.integers(20, size=600), [], streaming.pursue
+
+    def spy(pursuit, *arguments, **options):
+        sides.extend(map(set, np.split(pursuit.loss.targets.ravel(), [pursuit.fitted])))
+        return pursue(pursuit, *arguments, **options)
+
+    monkeypatch.setattr(streaming, "pursue", spy)
+    StreamingRelevanceRegressor([RBF()], 5).fit(rings(600)[0], groups, groups=groups)
+    assert all(sides) and not sides[0] & sides[1]
 
 
 def test_text_is_parsed_once_and_a_killed_run_resumes(rings, svm_file, on_disk, small_sample, monkeypatch):
@@ -88,11 +92,11 @@ def test_text_is_parsed_once_and_a_killed_run_resumes(rings, svm_file, on_disk, 
     source, parsed, computed, fatal = open_libsvm(svm_file(X, y)), [], [], [np.inf]
     ranges, block = TextFile.ranges, passes._block
 
-    def counted(job, weights, span):
+    def counted(job, weights, outputs, span):
         computed.extend([weights] * (span.start == 0))
         if len(computed) > fatal[0]:
             raise KeyboardInterrupt
-        return block(job, weights, span)
+        return block(job, weights, outputs, span)
 
     monkeypatch.setattr(
         TextFile, "ranges", lambda self, starts, stops: parsed.append(len(starts)) or ranges(self, starts, stops)
@@ -122,3 +126,11 @@ def test_memory_follows_the_budget_and_not_the_rows(rings):
     assert peak < 20 * 2**20 + 20 * len(y)
     with pytest.raises(MemoryError, match="max_objects=50000 needs memory_mb"):
         StreamingRelevanceClassifier(max_objects=50_000).fit(X, y)
+
+
+def test_skewed_features_keep_their_trend_and_need_few_passes():
+    random = np.random.default_rng(0)
+    X = random.lognormal(sigma=1.5, size=(80_000, 5))
+    y = X[:, 0] + X[:, 1] + random.normal(size=len(X))
+    model = StreamingRelevanceRegressor(max_objects=100).fit(X[:70_000], y[:70_000])
+    assert 0 < model.n_passes_ < 16 and np.mean((model.predict(X[70_000:]) - y[70_000:]) ** 2) < 1.2

@@ -6,6 +6,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from kernsift import ExactSVC, load_model, open_table
+from kernsift.data.sources import ArraySource
+from kernsift.steps.reading import training_labels
 
 
 @pytest.fixture
@@ -132,10 +134,11 @@ def test_own_functions_are_matched_by_name(rings, command, svm_file):
     assert "trained with axes:y" in run("predict", "model", path, names="xz")[0]
 
 
-def test_a_model_from_a_file_with_no_header_reads_rows_with_no_label(rings, command):
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_a_model_from_a_file_with_no_header_reads_rows_with_no_label(rings, command, end):
     X, y = rings(200)
-    np.savetxt("train.csv", np.column_stack([y, X]), "%g", ",")
-    np.savetxt("new.csv", X, "%g", ",")
+    np.savetxt("train.csv", np.column_stack([y, X]), "%g", ",", end)
+    np.savetxt("new.csv", X, "%g", ",", end)
     assert command("fit", "train.csv", "model")[0] is None
     assert command("predict", "model", "new.csv")[1:] == (command("predict", "model", "train.csv")[1], "")
 
@@ -155,3 +158,17 @@ def test_labels_are_scored_by_what_they_mean(command):
     assert ExactSVC().fit(open_table("whole.csv")).score(open_table("pointed.csv")) == 1
     ExactSVC().fit(pd.DataFrame({"x": x}), np.where(x == 2, "2", "not 2")).save("model")
     assert command("predict", "model", "pointed.csv", "--label", "label")[2].startswith("accuracy 1,")
+
+
+def test_new_rows_may_lack_some_labels(table, command):
+    assert command("fit", "train.csv", "model")[0] is None
+    table.assign(Diagnosis=table["Diagnosis"].mask(table.index >= 100, np.resize(["", "?"], 300))).to_csv("new.csv")
+    table[:100].to_csv("known.csv")
+    _, labels, metrics = command("predict", "model", "new.csv")
+    assert len(labels.split()) == 300 and metrics == command("predict", "model", "known.csv")[2]
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_many_whole_numbers_are_classes_only_if_numbered_like_them(random, regression):
+    labels = np.round(random.normal(40, 10, 20_000)) if regression else np.arange(20_000.0) % 100
+    assert training_labels(ArraySource(labels[:, None], labels), "", {})[1] == regression

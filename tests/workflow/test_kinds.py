@@ -60,6 +60,7 @@ EXPERIMENTS = [
         "sizes": [200, 2000],
         "methods": ["parzen"],
     },
+    {"name": "fixed", "kind": "baselines", "data": FILE, "splits": 2, "methods": ["majority"]},
 ]
 
 
@@ -113,6 +114,12 @@ def test_a_method_that_fails_or_overruns_sinks_no_other(results):
     )
     assert "not linearly separable" in table["status"][2] and table["status"][3] == "over the limit of 8 s"
     assert "invented" in json.loads((results / "plain/settings.json").read_text())["data"]["about"]
+
+
+def test_given_test_rows_get_the_binomial_interval(results):
+    row = summary(results, "fixed").iloc[0]
+    half = 1.96 * np.sqrt(row["accuracy"] * (1 - row["accuracy"]) / 500)
+    assert (row["low"], row["high"]) == pytest.approx((row["accuracy"] - half, row["accuracy"] + half), abs=1e-4)
 
 
 def test_a_stored_sample_grows_linearly(results):

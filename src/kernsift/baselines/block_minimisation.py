@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from kernsift.baselines.scored import ScoredClassifier
+from kernsift.compare import Embedding, Raw
 from kernsift.compute.arrays import Array, with_width
 from kernsift.compute.jit import compiled
 from kernsift.data.sources import RowSource
@@ -32,12 +33,23 @@ def _descend(
 
 
 class BlockMinimisation(ScoredClassifier):
-    """Two classes, on row sources. Blocks are random sets of rows, so a file sorted by label does no harm."""
+    """Two classes, on row sources. Blocks are random sets of rows, so a file sorted by label does no harm.
 
-    def __init__(self, C: float = 1.0, blocks: int = 30, sweeps: int = 1, random_state: Any = None) -> None:
+    The `embedding` is fitted on the first block.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        blocks: int = 30,
+        sweeps: int = 1,
+        random_state: Any = None,
+        embedding: Embedding | None = None,
+    ) -> None:
         self.C = C
         self.blocks = blocks
         self.sweeps = sweeps
+        self.embedding = embedding
         self.random_state = random_state
 
     def fit(self, source: RowSource) -> Self:
@@ -48,10 +60,12 @@ class BlockMinimisation(ScoredClassifier):
         blocks = [
             np.sort(rows) for rows in np.array_split(random.permutation(len(signs)), min(self.blocks, len(signs)))
         ]
-        alphas, self.weights_ = [np.zeros(len(rows)) for rows in blocks], np.zeros(source.width + 1)
+        self.embedding_ = (self.embedding or Raw()).fit(first := source.rows(blocks[0]))
+        width = self.embedding_.transform(first).shape[1]
+        alphas, self.weights_ = [np.zeros(len(rows)) for rows in blocks], np.zeros(width + 1)
         for _ in range(self.sweeps):
             for rows, alpha in zip(blocks, alphas, strict=True):
-                block = sparse.csr_array(source.rows(rows))
+                block = sparse.csr_array(self.embedding_.transform(source.rows(rows)))
                 order = np.concatenate([random.permutation(len(rows)) for _ in range(INNER_SWEEPS)])
                 _descend(
                     block.data, block.indices, block.indptr, order, signs[rows], alpha, self.weights_, float(self.C)
@@ -61,6 +75,9 @@ class BlockMinimisation(ScoredClassifier):
     def _scores(self, source: RowSource) -> Array:
         width = len(self.weights_) - 1
         scores = np.concatenate(
-            [with_width(source.rows(block), width) @ self.weights_[:-1] for block in source.blocks()]
+            [
+                with_width(self.embedding_.transform(source.rows(block)), width) @ self.weights_[:-1]
+                for block in source.blocks()
+            ]
         )
         return np.column_stack([0 * scores, scores + self.weights_[-1]])

@@ -33,12 +33,12 @@ def make_large(
     device and the embedding of kernsift's learners.
     """
     from sklearn.ensemble import BaggingClassifier
-    from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import RidgeClassifier, SGDClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import SVC
 
     from kernsift.baselines.block_minimisation import BlockMinimisation
+    from kernsift.baselines.nystroem import ScaledNystroem
     from kernsift.learners.exact_svc import ExactSVC
     from kernsift.learners.mean_rule import MeanRuleSVC
     from kernsift.learners.streaming import StreamingRelevanceClassifier
@@ -66,7 +66,7 @@ def make_large(
                 alpha=1 / (svm["C"] * rows), average=name != "sgd", class_weight=weights, random_state=seed
             )
         case "nystroem":
-            gamma = None if isinstance(svm["gamma"], str) else svm["gamma"]
-            features = Nystroem(gamma=gamma, n_components=own.get("max_objects", 1000), random_state=seed)
+            kernel = {key: svm[key] for key in ("kernel", "gamma", "degree", "coef0")}
+            features = ScaledNystroem(**kernel, n_components=own.get("max_objects", 1000), random_state=seed)
             return make_pipeline(features, RidgeClassifier(0.1 / svm["C"], class_weight=weights))
-    return BlockMinimisation(svm["C"], **own, random_state=seed)
+    return BlockMinimisation(svm["C"], **own, embedding=shared["embedding"], random_state=seed)

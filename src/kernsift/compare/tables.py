@@ -81,14 +81,15 @@ class Table(Embedding):
 
 
 def _holds_numbers(column: Any) -> bool:
-    """Numbers as objects or as text. Whole numbers as text are codes, unless they are mostly distinct."""
+    """Numbers as objects or as text. Among text, few distinct numbers are codes, and so are any beside many words."""
     import pandas as pd
 
     values = column.dropna().infer_objects()
     if values.dtype == "category" or values.dtype.kind != "O":
         return values.dtype.kind in "biuf"
-    numbers = pd.to_numeric(values, errors="coerce").dropna()
-    return 2 * len(numbers) > len(values) and ((numbers % 1).any() or 2 * numbers.nunique() > len(numbers))
+    numbers = pd.to_numeric(values, errors="coerce")
+    words, distinct = values[numbers.isna()].nunique(), numbers.nunique()
+    return (distinct > 10 * words and words < 3) and ((numbers.dropna() % 1).any() or 2 * distinct > len(values))
 
 
 def _categories(table: Any, name: str) -> list[str]:
@@ -106,7 +107,7 @@ def _numbers(table: Any, names: list[str]) -> Array:
             numbers[:, position] = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"column {name!r} is for numbers, unless Table(categorical=...) lists it: {error}"
+                f"column {name!r} is for numbers, unless its dtype is category in training: {error}"
             ) from None
         if np.isinf(numbers[:, position]).any():
             raise ValueError(f"column {name!r} holds infinity")

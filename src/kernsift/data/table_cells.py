@@ -100,7 +100,8 @@ def _grade(word: str) -> Grade:
     if word.lower() in MISSING:
         return Grade.MISSING
     try:
-        bare = word.translate(UNMARKED).removesuffix("-")  # accountants write negatives as (5) or 5-
+        # Accountants write negatives as (1.5) or 1.5-, but 2- is a grade.
+        bare = word.translate(UNMARKED).removesuffix("" if word[:-1].isdigit() else "-")
         return Grade.MARKED if math.isfinite(float(bare)) else Grade.WORD
     except ValueError:
         return Grade.WORD

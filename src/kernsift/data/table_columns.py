@@ -23,7 +23,8 @@ class Roles(NamedTuple):
     categorical: Sequence[str]
     text: Sequence[str]
     features: Sequence[str] | None
-    unlabelled: bool  # new data: it may lack the label and identifier columns
+    unlabelled: bool  # new data: it may lack labels and identifiers
+    trained_width: int | None
 
 
 class Schema(NamedTuple):
@@ -60,17 +61,17 @@ def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[A
     if roles.unlabelled and label is not None and not filled[label]:
         label = None
     measured = label is not None and numbers[label] == filled[label] > 0
-    if label is not None:
-        _check_filled(
-            table, columns[label], () if columns[label] in listed else MISSING if measured else NO_LABEL, cells, label
-        )
+    gaps = () if label is None or columns[label] in listed else MISSING if measured else NO_LABEL
+    if label is not None and not roles.unlabelled:
+        _check_filled(table, columns[label], gaps, cells, label)
     if group is not None:
         _check_filled(table, columns[group], (), cells, group)
     if numbers[~numeric & ~written].any():  # categories such as 3, 4 and "more", of which the numbers lack their text
         cells = Cells(table, columns, ~numeric, start())
     values = [None if plain else list(words) for plain, words in zip(numeric, cells.words, strict=True)]
-    if label is not None and measured and table.may_have_decimal_commas:
-        values[label] = [word.replace(",", ".") for word in cells.words[label]]
+    if label is not None:
+        comma = "." if measured and table.may_have_decimal_commas else ","
+        values[label] = ["" if word.lower() in gaps else word.replace(",", comma) for word in cells.words[label]]
     names = [table.names[k] for k in columns]
     names[: len(features)] = roles.features or names[: len(features)]
     text = [table.names[_find(table, name, "text")] for name in roles.text]
@@ -80,6 +81,7 @@ def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[A
         "label": None if label is None else names[label],
         "identifier": None if identifier is None else names[identifier],
         "categorical": worded + [table.names[k] for k in others[:1] if k is not None and k in listed],
+        "width": len(table.names),
         "header": None if table.named else False,
     }
     return Schema(names, values, list(range(len(features))), text, label, group, identifier, layout)
@@ -87,13 +89,10 @@ def read_columns(table: TextTable, roles: Roles, start: Callable[[], Callable[[A
 
 def _check_quotes(table: TextTable, columns: list[int], cells: Cells) -> None:
     for column, words in zip(columns, cells.words, strict=True):
-        if (
-            cell := next((word for word in words if "\n" in word and table.holds_rows(word, column)), None)
-        ) is not None:
-            cause = (
-                "a quote seems to swallow the next rows; remove it, or set quote (to nothing if cells are not quoted)"
-            )
-            raise table.error(table.first_with(column, [cell.lower()]), column, cause)
+        long = [word for word in words if "\n" in word]
+        if long and all(table.holds_rows(word, column) for word in long):
+            cause = "a quote seems to swallow the next rows; remove it, or set quote to '\"' if it is meant"
+            raise table.error(table.first_with(column, [long[0].lower()]), column, cause)
 
 
 def _check_filled(table: TextTable, column: int, gaps: Collection[str], cells: Cells, place: int) -> None:
@@ -137,9 +136,9 @@ def _find(table: TextTable, name: str, role: str) -> int:
 
 def _assign(table: TextTable, roles: Roles) -> tuple[list[int], list[int | None]]:
     """The features' positions, and the label's, the group's and the identifier's."""
-    numbered = [name for name in roles.features or () if name.startswith("column")]
-    if roles.unlabelled and not table.named and len(table.names) == len(numbered):
-        table.names = numbered  # the columns of a training file with no header, less its label
+    if not table.named and roles.trained_width == len(table.names) + 1:  # training's columns, less its label
+        names = [*table.names, f"column{roles.trained_width}"]
+        table.names = [name for name in names if name != roles.label][: len(table.names)]
         table.name_columns([])
     folded, present = [name.casefold() for name in table.names], table.present()
 

@@ -14,7 +14,7 @@ Row = list[str | None]
 def title_rows(top: list[Row]) -> int:
     """A spreadsheet pads its title with empty cells, so that it looks like a row."""
     filled = [sum(cell is not None for cell in row) for row in top]
-    return next(k for k, count in enumerate(filled) if 2 * count > max(filled))
+    return next(k for k, count in enumerate(filled) if 2 * count > max(filled) or all(top[k][1:] or [None]))
 
 
 def is_header(top: list[Row], expected: set[str]) -> bool | None:
@@ -23,12 +23,18 @@ def is_header(top: list[Row], expected: set[str]) -> bool | None:
     above, below = ([bool(cell and NUMBER.fullmatch(cell)) for cell in row] for row in (first, second))
     # One bad cell in a first row of numbers must not turn that row into a header.
     heads = [not number for cell, number, under in zip(first, above, below, strict=True) if cell and under]
-    if 2 * sum(heads) > len(heads) or not any(above) or any(str(cell).casefold() in expected for cell in first):
+    # A name seldom comes again in its own column, as y does among y and n.
+    again = [any(row[k] == cell for row in top[1:]) for k, cell in enumerate(first)]
+    fresh = [cell for cell, repeated in zip(first, again, strict=True) if cell and not repeated]
+    if 2 * sum(heads) > len(heads) or any(cell.casefold() in expected for cell in fresh):
         return True
+    if not any(above):
+        return len(fresh) == sum(map(bool, first)) or (None if fresh else False)
     if len(first) > 2 and first == [None, *map(str, range(len(first) - 1))]:  # as pandas numbers columns
         return True
+    counted = len(first) > 2 and first == list(map(str, range(len(first))))
     lone = any(_heads_a_category([row[k] for row in top]) for k, number in enumerate(above) if not number)
-    return None if lone or _numbers_the_columns(first, second) else False
+    return None if counted or lone or _numbers_the_columns(first, second) else False
 
 
 def _heads_a_category(column: Row) -> bool:

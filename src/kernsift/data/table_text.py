@@ -109,7 +109,11 @@ class TextTable:
 
     def holds_rows(self, cell: str, column: int) -> bool:
         """Whether a cell of several lines is just what two stray quotes would make of whole rows."""
-        if self.parquet or self.dialect.quote is not None or cell.count("\n") < (2 if self.delimiter == "," else 1):
+        if (
+            self.parquet
+            or self.dialect.quote is not None
+            or cell.count(self.delimiter) < 1 + 3 * (self.delimiter == ",")
+        ):
             return False
         first, *inner, last = (line.count(self.delimiter) for line in cell.split("\n"))
         return last == column and {first + last, *inner} == {len(self.names) - 1}

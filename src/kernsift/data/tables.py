@@ -86,6 +86,7 @@ def open_table(
     text: Sequence[str] = (),
     features: Sequence[str] | None = None,
     unlabelled: bool = False,
+    trained_width: int | None = None,
     **dialect: Any,
 ) -> TableSource:
     """Open a CSV, TSV or Parquet file. Column names are matched without regard to case.
@@ -94,8 +95,12 @@ def open_table(
     a header, the first or last, whichever has fewer distinct values. `unlabelled` lets it be absent. A column
     called id, or a first one with no name, is no feature, and by default the `identifier`. `features` defaults
     to all the others. `dialect` may set `delimiter`, `quote`, `decimal`, `skip`, `header` and `encoding`.
+    A file with no header and one column fewer than `trained_width` lacks the label.
     """
-    file, roles = (Path(path), Roles(label, group, identifier, list(categorical), list(text), features, unlabelled))
+    file, roles = (
+        Path(path),
+        Roles(label, group, identifier, list(categorical), list(text), features, unlabelled, trained_width),
+    )
     key = digest(str(file.resolve()), stamp(file), roles, Dialect(**dialect))
     store = cached("tables", file, f"-{key}.f64") if file.stat().st_size >= HOLD_BELOW else None
     if store is not None and store.exists():

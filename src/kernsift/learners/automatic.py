@@ -60,7 +60,7 @@ def tune_svm(source: RowSource, seed: int, class_weight: Any = None) -> dict[str
     embedding: Embedding = default_embedding(objects)
     vectors = embedding.fit(objects).transform(objects)
     usual = RBF().form(lambda: summed_variance(vectors)).gamma
-    folds = make_folds(5, codes, None if source.groups is None else source.groups[rows], seed, classes=True)
+    folds = make_folds(5, codes, None if source.groups is None else source.groups[rows], seed, True, objects)
     folds = [fold for fold in folds if len(np.unique(codes[fold[0]])) > 1][: -(-5 * HELD_OUT_ROWS // len(rows))]
     costs = 1 / np.bincount(codes)[codes] if class_weight == "balanced" else np.ones(len(codes))
 

@@ -1,19 +1,55 @@
 """Cross-validation folds."""
 
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.model_selection import GroupKFold, check_cv
 
 from kernsift.compute.arrays import Array
+from kernsift.data.sources import Objects
+
+FEW_VALUES = 20
 
 
-def make_folds(cv: Any, targets: Array, groups: Array | None, seed: int, classes: bool) -> list[tuple[Array, Array]]:
+def find_copies(objects: Objects, targets: Array) -> Array | None:
+    """A number for each row that its copies share; None if few rows are copies, or chance would make them so.
+
+    A copy that is held out rewards learning the others by heart. But where features take few values, new rows
+    repeat old ones as well, and then that is right.
+    """
+    if hasattr(objects, "iloc"):
+        import pandas as pd
+
+        keys, values = pd.util.hash_pandas_object(objects, index=False).tolist(), objects.iloc[:2000].nunique().max()
+    elif sparse.issparse(objects):
+        spans = pairwise(objects.indptr.tolist())
+        keys = [hash((objects.indices[a:b].tobytes(), objects.data[a:b].tobytes())) for a, b in spans]
+        values = max(objects.shape[1], len(np.unique(objects.data[:2000])))
+    elif objects.dtype.kind != "O":
+        flat = objects.reshape(len(objects), -1)
+        keys = [hash(row.tobytes()) for row in flat]
+        ordered = np.sort(flat[:2000], axis=0)
+        values = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0).max()
+    elif objects.ndim == 1 and all(isinstance(item, str | bytes) for item in objects):
+        keys, values = objects.tolist(), len(objects)
+    else:
+        return None
+    numbers: dict[Any, int] = {}
+    copies = np.array([numbers.setdefault(row, len(numbers)) for row in zip(keys, targets.tolist(), strict=True)])
+    by_chance = values <= FEW_VALUES or len(set(keys)) < 0.9 * len(numbers)
+    return None if by_chance or not FEW_VALUES < len(numbers) < 0.95 * len(copies) else copies
+
+
+def make_folds(
+    cv: Any, targets: Array, groups: Array | None, seed: int, classes: bool, objects: Objects = None
+) -> list[tuple[Array, Array]]:
     """(training rows, held-out rows) for a number of folds, a scikit-learn splitter, or a list of such pairs.
 
     With a number, groups stay whole; without groups, every fold gets its share of each class, or of the range
-    of the values. There are never more folds than rows or groups.
+    of the values. There are never more folds than rows or groups. Copies among the `objects` stay together too.
     """
     rows = np.arange(len(targets))
     if not isinstance(cv, Integral):
@@ -25,6 +61,9 @@ def make_folds(cv: Any, targets: Array, groups: Array | None, seed: int, classes
         if (count := len(np.unique(groups))) < 2:
             raise ValueError("cross-validation by groups needs at least two groups")
         return list(GroupKFold(min(int(cv), count), shuffle=True, random_state=seed).split(rows, groups=groups))
+    if objects is not None and (copies := find_copies(objects, targets)) is not None:
+        originals = make_folds(cv, targets[np.unique(copies, return_index=True)[1]], None, seed, classes)
+        return [(rows[np.isin(copies, a)], rows[np.isin(copies, b)]) for a, b in originals]
     count, random = min(int(cv), len(rows)), np.random.default_rng(seed)
     shuffled = random.permutation(rows)
     deals = random.permuted(np.tile(np.arange(count), (-(-len(rows) // count), 1)), axis=1).ravel()

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solve_triangular
 
 from kernsift.compare.comparers import VectorComparer
 from kernsift.compute.arrays import Array, dense, spans
@@ -26,9 +27,11 @@ from kernsift.model.expansion import Part
 from kernsift.model.voting import Voting
 from kernsift.parallel import Tasks
 from kernsift.solvers.losses import Loss
+from kernsift.solvers.quasi_newton import Factor
 
 UNREADABLE = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
 HESSIAN_ROWS = 16  # for each term
+PROBES = 4
 OWN_CURVATURE = 10.0  # given to the rows that are objects; a row within the margin has 2
 
 
@@ -70,6 +73,7 @@ class Totals(NamedTuple):
     gradient: Array
     rows: Array
     priorities: Array
+    importances: Array  # what a row's priority is before chance raises it
     curvatures: Array  # (rows, outputs)
 
     def plus(self, other: "Totals", most: int) -> "Totals":
@@ -78,7 +82,8 @@ class Totals(NamedTuple):
         return Totals(self.losses + other.losses, self.gradient + other.gradient, *(a[kept] for a in joined))
 
 
-def _block(job: PassJob, weights: Array, block: slice) -> Totals:
+def _block(job: PassJob, weights: Array, outputs: int, block: slice) -> Totals:
+    """The columns of `weights` past the outputs are probes, whose mean squared score is a row's leverage."""
     objects, loss = job.objects(block), smooth_loss(job.data, block)
     edges = np.cumsum([1, *(len(part.numbers) for part in job.parts)])
     scores, gradient = np.tile(weights[0], (len(loss.targets), 1)), np.zeros(weights.shape)
@@ -98,20 +103,24 @@ def _block(job: PassJob, weights: Array, block: slice) -> Totals:
 
     def respond(span: slice, more: Array) -> Array:
         scores[span] += more
-        return loss[span].multipliers(scores[span])
+        more[:, :outputs] = loss[span].multipliers(scores[span, :outputs])
+        return more  # what the probes bring back is dropped
 
     if fused:
         for (span, _), total in zip(fused, job.backend.round_trip([term for _, term in fused], respond), strict=True):
             gradient[span] = -total[0]
+    scores, probed, gradient = scores[:, :outputs], scores[:, outputs:], gradient[:, :outputs]
     responses = loss.multipliers(scores)
     gradient[0] = -responses.sum(axis=0)
     for span, matrix in plain:
         gradient[span] = -matrix @ responses
     curvatures = loss.curvatures(scores)
-    priorities = curvatures.mean(axis=1) / (1 - np.random.default_rng(block.start).random(len(scores)))
+    importances = curvatures.mean(axis=1) * (1 + np.square(probed).sum(axis=1) / PROBES)
+    priorities = importances / (1 - np.random.default_rng(block.start).random(len(scores)))
     near = np.flatnonzero(priorities > 0)
     near = near[np.argsort(-priorities[near])[: HESSIAN_ROWS * len(weights) + 1]]
-    return Totals(loss.by_row(scores).sum(axis=0), gradient, near + block.start, priorities[near], curvatures[near])
+    sample = near + block.start, priorities[near], importances[near], curvatures[near]
+    return Totals(loss.by_row(scores).sum(axis=0), gradient, *sample)
 
 
 class Passes:
@@ -121,15 +130,30 @@ class Passes:
         self.job, self.tasks, self.blocks = job, Tasks(), job.data.source.blocks(block_bytes)
         self.shared = self.tasks.share(job)
         self.count = 0
+        self.probes: list[Array] = []
+
+    def probe(self, factors: Sequence[Factor], means: Array) -> None:
+        """From now on, sample rows by their leverage under these Hessians too.
+
+        A skewed feature has far rows that a uniform sample misses, and steps that are blind to them overshoot.
+        """
+        random, self.probes = np.random.default_rng(self.count), []
+        for k in range(PROBES):
+            upper = factors[k % len(factors)][0]
+            direction = solve_triangular(upper, random.normal(size=len(means))) * upper[0, 0] / np.sqrt(len(means))
+            self.probes.append(np.append(direction[0] - means @ direction, direction[1:]))
 
     def __call__(self, weights: Array) -> Totals:
         self.count += 1
+        outputs, weights = weights.shape[1], np.column_stack([weights, *self.probes])
         name = f"pass-{hashlib.sha256(weights.tobytes()).hexdigest()[:32]}.npz"
         path = None if self.job.folder is None else self.job.folder / name
         if path is not None:
             with suppress(*UNREADABLE), np.load(path) as saved:
                 return Totals(**saved)
-        shares = self.tasks.map(_block, self.blocks, self.shared, self.tasks.share(weights), label=f"pass {self.count}")
+        shares = self.tasks.map(
+            _block, self.blocks, self.shared, self.tasks.share(weights), outputs, label=f"pass {self.count}"
+        )
         totals = reduce(lambda total, share: total.plus(share, HESSIAN_ROWS * len(weights) + 1), shares)
         if path is not None:
             with suppress(OSError), atomic(path) as scratch:
@@ -149,9 +173,8 @@ class Passes:
         hessians[:, 0, 0] += 1e-6 * job.data.weights.mean()  # no row need be near the margin
         for span in spans(len(chosen), 2048):
             centred, curvatures = self._columns(totals.rows[chosen[span]], means), totals.curvatures[chosen[span]]
-            for hessian, weights in zip(
-                hessians, curvatures.T * np.maximum(1, threshold / curvatures.mean(axis=1)), strict=True
-            ):
+            standing_for = np.maximum(1, threshold / totals.importances[chosen[span]])
+            for hessian, weights in zip(hessians, curvatures.T * standing_for, strict=True):
                 hessian += job.backend.gram(centred.compress(weights > 0, axis=1), weights[weights > 0])
         return hessians
 

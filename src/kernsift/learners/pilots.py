@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernsift.compare import RBF, Embedding, Function, Raw, Standardised
+from kernsift.compare import RBF, Embedding, Function, Linear, Raw, Standardised
 from kernsift.compare.comparers import summed_variance
 from kernsift.compare.families import default_embedding, default_functions
 from kernsift.compute.arrays import Array, dense
@@ -27,7 +27,10 @@ class Trial(NamedTuple):
 
 
 def choose_functions(objects: Objects, pilot: Callable[[list[Function]], Pursuit]) -> list[Function]:
-    """RBFs near the best width, on the best scaling: standardised, as given, or learned for each feature."""
+    """RBFs near the best width, on the best scaling: standardised, as given, or learned for each feature.
+
+    In a regression the dot product joins them.
+    """
     if objects.ndim != 2:
         return default_functions(objects)
 
@@ -63,7 +66,9 @@ def choose_functions(objects: Objects, pilot: Callable[[list[Function]], Pursuit
                 break
         best = as_given if as_given.error < 0.98 * best.error else best
     widths = [float(f"{best.relative * factor:.2g}") for factor in WIDTHS]
-    return [RBF(embedding=best.embedding, relative=relative, name=f"RBF {relative:g}") for relative in widths]
+    functions: list[Function] = [RBF(embedding=best.embedding, relative=r, name=f"RBF {r:g}") for r in widths]
+    # RBFs fade away from their objects, so they lose a trend among the far rows of a skewed feature.
+    return functions + [Linear(embedding=best.embedding, name="dot product")] * (not best.found.loss.bounded)
 
 
 def _better_scales(found: Pursuit, relative: float) -> tuple[Array, float] | None:

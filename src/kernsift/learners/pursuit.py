@@ -124,7 +124,11 @@ class Pursuit:
         """Raise the ridge term by `factor` at a time while that helps, or lower it while that clearly helps."""
         floor = self.loss.weights.mean() * (1e-5 if self.dtype is np.float32 else 1e-9)
         best, error, start = (self.beta, self.weights, self.last_hessians), self.errors().sum(), self.beta
-        for step, needed in ((factor, 0.9999), (1 / factor, 0.997)):
+        steps = [(factor, 0.9999), (1 / factor, 0.997)]
+        # With little noise, the errors of a few far rows can hide a much better fit from short steps.
+        if not self.loss.bounded and self.penalties() @ np.square(self.weights).sum(axis=1) > error:
+            steps.insert(0, (factor**-4, 0.9))
+        for step, needed in steps:
             while self.beta == best[0] and floor <= self.beta * step < 1e6 * self.loss.weights.sum():
                 self.beta *= step
                 self.refit(ROUGH, self.last_hessians)

@@ -58,9 +58,11 @@ class RelevanceMachine(Learner):
         data = self._checked_training(X, y, sample_weight, groups)
         searching = "cv" in (self.selectivity, self.beta, self.function_selectivity)
         rows = data.usable()
-        folds = (
-            make_folds(self.cv, data.targets, data.groups, self._seed(), data.classes is not None) if searching else []
-        )
+        folds = []
+        if searching:
+            self._refuse_past_memory(len(rows), 1, 1)
+            objects = data.objects(slice(0, len(data)))
+            folds = make_folds(self.cv, data.targets, data.groups, self._seed(), data.classes is not None, objects)
         functions, track = self._start(data, len(folds))
         unit = float(track.solvers[0].loss.weights.mean())
         beta = self._plain_beta * unit if isinstance(self.beta, str) else self.beta

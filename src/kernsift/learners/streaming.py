@@ -18,6 +18,7 @@ from kernsift.data.files import digest
 from kernsift.data.sources import BLOCK_BYTES, Objects, take
 from kernsift.learners.base import POSITIVE, Classifier, Learner, Regressor, Training
 from kernsift.learners.dictionary import SINGLE_ALLOWANCE, make_entries
+from kernsift.learners.folds import find_copies
 from kernsift.learners.passes import Passes, PassJob, Totals, scratch_folder, smooth_loss
 from kernsift.learners.pilots import choose_functions
 from kernsift.learners.pursuit import Pursuit, pursue
@@ -47,11 +48,11 @@ class StreamingMachine(Learner):
         random = np.random.default_rng(self._seed())
         backend = choose_backend(self.device, 1e3 * len(data) * min(self.max_objects, len(data)))
         usable = int(np.count_nonzero(data.weights))
-        rows, fitted = _split_sample(data, self._sample_size(data, usable), random)
+        rows = _sample(data, self._sample_size(data, usable), random)
         whole = len(rows) == usable
         # Greedy choices magnify rounding, so they must not depend on how the BLAS splits its work.
         with one_blas_thread():
-            functions, pursuit = self._choose_terms(data, rows, fitted, whole, backend, random)
+            functions, pursuit, rows = self._choose_terms(data, rows, whole, backend, random)
             pursuit.fitted = len(rows)
             if whole:
                 found = pursuit.refit(min(self.tol, 1e-9) if pursuit.dtype is np.float64 else self.tol, rounds=20)
@@ -78,9 +79,15 @@ class StreamingMachine(Learner):
         return self
 
     def _choose_terms(
-        self, data: Training, rows: Array, fitted: int, whole: bool, backend: Backend, random: np.random.Generator
-    ) -> tuple[list[Function], Pursuit]:
+        self, data: Training, rows: Array, whole: bool, backend: Backend, random: np.random.Generator
+    ) -> tuple[list[Function], Pursuit, Array]:
+        """Also returns the sample's rows in the pursuit's order."""
         objects = data.objects(rows)
+        held_out = _held_out(
+            find_copies(objects, data.targets[rows]) if data.groups is None else data.groups[rows], len(rows), random
+        )
+        order, fitted = np.argsort(held_out, kind="stable"), int((~held_out).sum())
+        rows, objects = rows[order], take(objects, order)
 
         def start(functions: list[Function], chosen: Array | slice, budget: int) -> Pursuit:
             positions = np.arange(len(rows))[chosen]
@@ -97,7 +104,7 @@ class StreamingMachine(Learner):
         functions = (
             choose_functions(take(objects, few), pilot) if self.functions is None else as_functions(self.functions)
         )
-        return functions, pursue(start(functions, slice(None), self.max_objects), self.max_objects, final=whole)
+        return functions, pursue(start(functions, slice(None), self.max_objects), self.max_objects, final=whole), rows
 
     def _sample_size(self, data: Training, usable: int) -> int:
         terms = 1.25 * min(self.max_objects, usable)
@@ -152,6 +159,9 @@ class StreamingMachine(Learner):
                 found = minimise(evaluate, found.weights, factors, penalties, self.tol, RENEW_AFTER + 1)
                 if found.gap <= self.tol:
                     break
+                if not passes.probes:  # they are put off, since most fits end before this
+                    totals_at.cache_clear()
+                passes.probe(factors, means)
         return found._replace(weights=_uncentred(found.weights, means)), passes.count
 
 
@@ -186,18 +196,21 @@ def _place(parts: list[Part], single: bool) -> list[tuple[Frame, Points] | None]
     ]
 
 
-def _split_sample(data: Training, size: int, random: np.random.Generator) -> tuple[Array, int]:
-    """Rows to fit and then rows to hold out, and how many are fitted. No group is on both sides."""
+def _sample(data: Training, size: int, random: np.random.Generator) -> Array:
     rows = data.sample(size, random)
     if data.classes is not None and size < len(data):  # a rare class must be seen to get objects
         scarce = np.flatnonzero(np.bincount(data.targets[rows], minlength=len(data.classes)) < 50)
         extra = [random.permutation(np.flatnonzero((data.targets == k) & (data.weights > 0)))[:50] for k in scarce]
         rows = np.unique(np.concatenate([rows, *extra]))
-    units = np.arange(len(rows)) if data.groups is None else np.unique(data.groups[rows], return_inverse=True)[1]
+    return rows
+
+
+def _held_out(groups: Array | None, count: int, random: np.random.Generator) -> Array:
+    """A mask that splits no group."""
+    units = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
     if not units.any():
         raise ValueError("holding out whole groups needs at least two groups with some weight")
-    held_out = np.isin(units, random.permutation(units.max() + 1)[: max(1, round(HELD_OUT * (units.max() + 1)))])
-    return np.append(rows[~held_out], rows[held_out]), int((~held_out).sum())
+    return np.isin(units, random.permutation(units.max() + 1)[: max(1, round(HELD_OUT * (units.max() + 1)))])
 
 
 class StreamingRelevanceClassifier(Classifier, StreamingMachine):

@@ -102,6 +102,7 @@ class Loss:
         """The best constant score, and multipliers that prove it best."""
         mean = float((self.targets * self.weights).sum() / self.weights.sum())
         if self.curvature:
+            mean = float(np.clip(mean, self.targets.min(), self.targets.max()))  # exact for a constant target
             return mean, self.feasible(2 * self.weights * (self.targets - mean))
         # With classes of equal weight every constant in [-1, 1] is as good, and 0 favours neither.
         return (float(np.sign(mean)) if abs(mean) > 1e-12 else 0.0), self.feasible(self.targets * self.weights)

@@ -35,7 +35,7 @@ def compare_method(context: Context, experiment: Compared) -> None:
 def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
     from kernsift.data.sources import Subset
     from kernsift.learners.folds import make_folds
-    from kernsift.steps.datasets import open_dataset, split
+    from kernsift.steps.datasets import mixed, open_dataset, split
     from kernsift.steps.functions import make_functions
     from kernsift.steps.measure import assess, in_memory
 
@@ -63,7 +63,7 @@ def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
         sizes = sorted(size for size in experiment.sizes or [most >> k for k in range(5)] if 4 <= size <= most)
         if not sizes:
             raise ValueError(f"no size is from 4 to {most:,}, the number of training rows")
-        orders = [np.random.default_rng([seed, number]).permutation(len(train)) for number, train, _ in runs]
+        orders = [mixed(train, dataset.regression, np.random.default_rng([seed, k])) for k, train, _ in runs]
         runs = [(k, Subset(train, np.sort(orders[k][:size])), test) for size in sizes for k, train, test in runs]
 
     def fitted(estimator: Any, train: Subset) -> Any:
@@ -83,6 +83,10 @@ def _runs(context: Context, experiment: Compared) -> Iterator[Row | None]:
         fitted(estimator, train)
         seconds = time.perf_counter() - began
         row = {"split": number, "rows": len(train), **assess(estimator, test if ours else in_memory(test, train), test)}
+        if dataset.test is not None and isinstance(experiment, Baselines):
+            predicted = estimator.predict(test if ours else in_memory(test, train))
+            by_row = (predicted - test.labels) ** 2 if dataset.regression else predicted == test.labels
+            row["test_error"] = np.std(by_row) / np.sqrt(len(test))
         chosen = ", ".join(
             f"{key.rpartition('__')[2]} {value}" for key, value in getattr(estimator, "best_params_", {}).items()
         )
@@ -159,6 +163,8 @@ def collect_baselines(experiment: Baselines, jobs: Tables, folders: list[Path]) 
     # Splits share training rows, so the plain standard error is too small; this is Nadeau and Bengio's.
     error = summary[f"{metric}_sd"] * np.sqrt(1 / summary["repeats"] + summary["test_rows"] / summary["rows"])
     half = t.ppf(0.975, summary["repeats"] - 1) * error
+    if fixed := "test_error" in summary:  # every split has the same test rows, so their spread hides this part
+        half = np.hypot(half.fillna(0), 1.96 * summary.pop("test_error"))
     summary.insert(3, "low", (summary[metric] - half).clip(lower=0))
     summary.insert(4, "high", (summary[metric] + half).clip(upper=None if metric == "mse" else 1))
     summary = summary.drop(columns=["rows", "test_rows"]).sort_values(metric, ascending=metric == "mse", kind="stable")
@@ -169,7 +175,11 @@ def collect_baselines(experiment: Baselines, jobs: Tables, folders: list[Path]) 
         headline = f"Best: {done.iloc[0]['method']}, {describe(done.iloc[0])}. {headline}"
     if len(duplicates):
         apart = (
-            "and no group straddles a split"
+            (
+                "kept whole in training, though the test rows given may repeat them"
+                if fixed
+                else "and no group straddles a split"
+            )
             if experiment.split_by == "near_duplicates"
             else "which split_by: near_duplicates would keep whole"
         )

@@ -17,6 +17,8 @@ from kernsift.model.inputs import Inputs
 from kernsift.model.labels import like_classes
 from kernsift.steps.reading import open_file, spelt_like, training_labels
 
+COPIES_BELOW = 32 << 20  # bytes of rows, which are read to find them
+
 
 @dataclass
 class Dataset:
@@ -39,6 +41,12 @@ class Dataset:
         table = self.train.read()[0]
         columns = [as_strings(table, words.column) for words in Table().fit(table).documents]
         return [" ".join(cells) for cells in zip(*columns, strict=True)]
+
+    @cached_property
+    def copies(self) -> Array | None:
+        from kernsift.learners.folds import find_copies
+
+        return find_copies(self.train.read()[0], np.asarray(self.train.labels))
 
     @cached_property
     def duplicate_groups(self) -> Array:
@@ -87,10 +95,12 @@ def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple
     groups = None if experiment.split_by == "rows" else whole.groups
     if experiment.split_by == "near_duplicates":
         groups = dataset.duplicate_groups if groups is None else _joined(groups, dataset.duplicate_groups)
+    elif experiment.split_by == "auto" and groups is None and len(whole) * whole.row_bytes < COPIES_BELOW:
+        groups = dataset.copies
     elif experiment.split_by == "groups" and groups is None:
         raise ValueError("split_by: groups needs data with groups: chains, qid, or a table's group column")
     if dataset.test is not None:
-        rows, held_out = np.arange(len(whole)) if size is None else _mixed(dataset, random), None
+        rows, held_out = np.arange(len(whole)) if size is None else mixed(whole, dataset.regression, random), None
     elif groups is not None:
         units = random.permutation(np.unique(groups))
         if len(units) < 2:
@@ -99,7 +109,8 @@ def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple
         rows, held_out = random.permutation(np.flatnonzero(~tested)), np.flatnonzero(tested)
     else:
         rows, held_out = np.split(
-            _mixed(dataset, random), [size or len(whole) - max(1, round(experiment.test_share * len(whole)))]
+            mixed(whole, dataset.regression, random),
+            [size or len(whole) - max(1, round(experiment.test_share * len(whole)))],
         )
     if size is not None and (size > len(rows) or (held_out is not None and not len(held_out))):
         raise ValueError(f"train_size is {size:,}, which is too many: the split has {len(rows):,} rows to draw from")
@@ -120,13 +131,13 @@ def _joined(first: Array, second: Array) -> Array:
     return connected_components(links, directed=False)[1][first]
 
 
-def _mixed(dataset: Dataset, random: np.random.Generator) -> Array:
+def mixed(source: Subset, regression: bool, random: np.random.Generator) -> Array:
     """A random order in which every stretch has its share of each class."""
-    assert dataset.train.labels is not None
-    order = random.permutation(len(dataset.train))
-    if dataset.regression:
+    assert source.labels is not None
+    order = random.permutation(len(source))
+    if regression:
         return order
-    labels, places = dataset.train.labels[order], np.empty(len(order))
+    labels, places = source.labels[order], np.empty(len(order))
     for label in np.unique(labels):
         members = labels == label
         places[members] = np.arange(members.sum()) / members.sum()

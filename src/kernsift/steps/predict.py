@@ -8,6 +8,7 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.files import DataError
+from kernsift.data.sources import Subset
 from kernsift.model.predictor import Model, bare_name, load_model
 from kernsift.model.scoring import score
 from kernsift.steps.functions import own_function
@@ -52,10 +53,12 @@ def predict(
         raise error if isinstance(error, DataError) else DataError(f"{data}: {error}") from None
     if source.labels is not None:
         predicted, decision = map(np.concatenate, zip(*kept, strict=True))
-        metrics = score(spelt_like(source, data, classes), predicted, decision if ranked else None, classes)
+        known = np.flatnonzero(source.labels != "") if source.labels.dtype.kind == "U" else np.arange(done)
+        truth = spelt_like(Subset(source, known), data, classes)
+        metrics = score(truth, predicted[known], decision[known] if ranked else None, classes)
         print(
             ", ".join(f"{name} {value:.4g}" for name, value in metrics.items() if not np.isnan(value)),
-            f"on {done:,} rows",
+            f"on {len(known):,} rows",
             file=sys.stderr,
         )
 

@@ -58,7 +58,7 @@ def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, e
                     "features": list(map(str, like.names)) or None,
                     "group": None,
                 }
-                words = {"categorical": layout.get("categorical", [])}
+                words = {"categorical": layout.get("categorical", []), "trained_width": layout.get("width")}
                 dialect.setdefault("header", layout.get("header"))
             return open_table(paths[0], **roles, **words, unlabelled=like is not None, **dialect)
         case "chains":
@@ -82,6 +82,8 @@ def spelt_like(source: RowSource, path: str, classes: Array | None) -> Array:
     """A file's labels, as `like_classes` gives them."""
     if source.labels is None:
         raise DataError(f"{path}: the data has no labels")
+    if source.labels.dtype.kind == "U" and len(rows := np.flatnonzero(source.labels == "")):
+        raise DataError(f"{path}: row {rows[0] + 1} has no label")
     try:
         return like_classes(source.labels, classes)
     except ValueError as error:
@@ -98,7 +100,9 @@ def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tu
     distinct, counts = np.unique(source.labels, return_counts=True)
     numbers, task = as_numbers(distinct), options.get("task", "auto")
     if task == "auto" and numbers is not None:
-        many = 10 if (numbers % 1).any() else max(30, min(len(source) / 20, 1000))
+        # Many classes are numbered from 0 or 1 with no gap, and none is as rare as the ends of a measurement.
+        numbered = np.isin(numbers, np.arange(len(numbers) + 1)).all() and 20 * counts.min() > counts.max()
+        many = 10 if (numbers % 1).any() else max(30, min(len(source) / 20, 1000) * numbered)
         task = "regression" if len(distinct) > many else "classification"
     if task == "regression":
         return spelt_like(source, path, None), True
