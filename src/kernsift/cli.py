@@ -35,7 +35,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> Any:
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK")
     group.add_argument("--skip", type=int, metavar="LINES", help="above the header")
     group.add_argument("--header", action=argparse.BooleanOptionalAction)
-    group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"])
+    group.add_argument("--encoding", help="such as cp1252 or utf-16; default: utf-8")
     group.add_argument("--zero-based", action=argparse.BooleanOptionalAction, help="whether libsvm indices start at 0")
     parser.add_argument(
         "--function",

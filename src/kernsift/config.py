@@ -147,7 +147,7 @@ class Files(Closed):
     )
     skip: Annotated[Whole, Field(ge=0)] | None = setting(None, "Tables: lines above the header, if they are not found.")
     header: bool | None = setting(None, "Tables: whether there is a header, if that is not found.")
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = setting("utf-8", "Tables: the text encoding.")
+    encoding: str = setting("utf-8", "Tables: the text encoding, such as `cp1252` or `utf-16`.")
     zero_based: bool | None = setting(None, "libsvm: whether indices start at 0; by default, if `train` uses index 0.")
     labels: File | None = setting(None, "Chains: FASTA of the structure states. Matrices: a label a line.")
     test_labels: File | None = setting(None, "The same for `test`.")

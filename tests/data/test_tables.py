@@ -100,6 +100,7 @@ def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
         ("x,label\n(1.5),a\n2.5-,b\n3,a\n", {}, r"line 2: '\(1.5\)'"),
         ("0,1,2\n0.5,2,1\n", {}, "set header"),
         ("ham,see you\nspam,win\nham,later\n", {}, "set header"),
+        ("colour,risk\nred,high\nblue,low\n" * 2, {}, "set header"),
         ("size,label\n", {}, "no rows"),
         ("", {}, "empty"),
     ],
@@ -112,6 +113,9 @@ def test_faults_name_their_cause(read, text, options, message):
 def test_options_settle_what_is_ambiguous(read):
     check(read(CLEAN.replace(",", "\t").replace(".", ","), decimal=","))
     check(read(CLEAN.encode("utf-16"), encoding="utf-16"))
+    check(read(("\ufeff" + CLEAN).encode("utf-16-be"), encoding="utf-16"))
+    assert read("x,label\n1,5 €\n2,b\n".encode("cp1252"), encoding="cp1252").labels[0] == "5 €"
+    assert len(read("text,spam\nwin,spam\nhello,ham\n", "spam")) == 2
 
 
 def test_real_tables(real_data):
@@ -186,7 +190,7 @@ def test_decimal_commas_in_every_column(read, top):
 
 
 def test_what_only_looks_like_a_fault(read):
-    assert len(read("0.1,y,0\n0.2,n,1\n0.3,y,1\n")) == len(read("a,u\nb,v\na,u\n")) == 3
+    assert len(read("0.1,y,0\n0.2,n,1\n0.3,y,1\n")) == len(read("a,u\na,v\nb,u\n")) == 3
     assert read("grade,label\n1-,a\n2-,b\n3,a\n1+,b\n").read()[0]["grade"].tolist() == ["1-", "2-", "3", "1+"]
     assert len(read('label,text\na,"Dear Sir\nthanks, it works\nRegards, Ann"\nb,no\n')) == 2
     assert read(",x\n0,1.5\n1,2.5\n", features=["x"], unlabelled=True).read()[0]["x"].tolist() == [1.5, 2.5]
@@ -216,3 +220,13 @@ def test_new_matrices_are_matched_by_name(tmp_path, random):
     np.savez(tmp_path / "new.npz", noise=B, good=A)
     new = open_matrices([tmp_path / "new.npz"], like=open_matrices([tmp_path / "train.npz"]).layout)
     assert np.array_equal(new.read()[0], np.dstack([A, B]))
+
+
+def test_parquet_with_times_an_index_and_lists(tmp_path):
+    columns = "TIMESTAMP '1970-01-02 00:01:00' AS seen, DATE '1970-01-03' AS born, 'a' AS dx, 7 AS __index_level_0__"
+    duckdb.sql(f"COPY (SELECT {columns}) TO '{tmp_path}/a.parquet'")
+    table, labels = open_table(tmp_path / "a.parquet").read()
+    assert (table.to_numpy().tolist(), labels.tolist()) == ([[86_460, 172_800]], ["a"])
+    duckdb.sql(f"COPY (SELECT [1.5, 2] AS vector, {columns}) TO '{tmp_path}/b.parquet'")
+    with pytest.raises(DataError, match="'vector' is nested"):
+        open_table(tmp_path / "b.parquet")

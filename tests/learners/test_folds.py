@@ -18,6 +18,12 @@ def test_copies_stay_on_one_side(random, form):
         assert len(kept) + len(held_out) == 200 and not set(origins[kept]) & set(origins[held_out])
 
 
+def test_copies_are_found_among_many_coarse_features(random):
+    X = np.tile(random.integers(2, size=(100, 30)), (2, 1))
+    assert find_copies(X, X[:, 0]).tolist() == list(range(100)) * 2
+    assert find_copies(pd.DataFrame({"tags": X.tolist()}), X[:, 0]) is None
+
+
 def test_rows_that_repeat_by_chance_are_not_copies(random):
     X = random.integers(3, size=(500, 4)).astype(float)
     assert find_copies(X, X.sum(axis=1) % 2) is None

@@ -174,3 +174,14 @@ def test_a_split_by_near_duplicates_keeps_groups_whole_too(tmp_path, random):
 def test_a_sweeps_model_reads_matrices_with_every_objects_column(results, command):
     _, predicted, _ = command("predict", results / "stack/model.npz", results.parent / "stack.npy")
     assert np.mean(np.array(predicted.split(), int) == np.loadtxt(results.parent / "labels.txt")) > 0.85
+
+
+def test_a_split_keeps_copies_together_and_a_rare_class_on_both_sides(tmp_path, random):
+    origins = np.append(np.arange(200), np.arange(180, 200))
+    table = pd.DataFrame({"x": random.normal(size=200)[origins], "label": origins < 6})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    dataset = open_dataset({"train": [str(tmp_path / "t.csv")], "test": [], "test_rows": None}, tmp_path)
+    for number in range(20):
+        train, test = split(dataset, Sweep(name="a", kind="sweep", data="digits"), 0, number)
+        assert not set(origins[train.numbers]) & set(origins[test.numbers])
+        assert len(set(train.labels)) == len(set(test.labels)) == 2

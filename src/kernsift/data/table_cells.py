@@ -85,7 +85,8 @@ def _query(table: TextTable, columns: Sequence[int], written: Array) -> str:
     cells = f"SELECT unnest({chosen}) AS cell, unnest({written.tolist()}) AS written FROM lines"
     plain = f"SELECT *, try_cast(cell AS DOUBLE) AS plain FROM ({cells})"
     mended = "try_cast(replace(replace(cell, ',', '.'), '\xa0', ' ') AS DOUBLE)"
-    numbers = f"SELECT *, CASE WHEN plain IS NULL AND (',' IN cell OR '\xa0' IN cell) THEN {mended} ELSE plain END"
+    numbers = f"""SELECT *, CASE WHEN plain IS NOT NULL THEN plain WHEN ',' IN cell OR '\xa0' IN cell THEN {mended}
+        WHEN cell LIKE '____-__-__%' THEN epoch(try_cast(cell AS TIMESTAMP)) END"""
     return f"""SELECT number, CASE WHEN written OR isfinite(number) IS NOT TRUE THEN cell END AS text, (CASE
         WHEN cell IS NULL THEN {Grade.EMPTY}
         WHEN isfinite(number) IS NOT TRUE THEN {Grade.WORD}

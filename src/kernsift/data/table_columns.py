@@ -9,10 +9,10 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.data.files import DataError
 from kernsift.data.table_cells import MISSING, Cells, Grade
+from kernsift.data.table_header import LABEL_NAMES
 from kernsift.data.table_text import TextTable
 
-LABEL_NAMES = ("label", "target", "class", "y", "outcome")
-IDENTIFIER_NAMES = ("id", "unnamed: 0")
+IDENTIFIER_NAMES = ("id", "unnamed: 0", "__index_level_0__")
 NO_LABEL = MISSING - {"none", "-"}  # those two often name a class
 
 
@@ -164,10 +164,12 @@ def _assign(table: TextTable, roles: Roles) -> tuple[list[int], list[int | None]
     wanted = [table.names[k] for k in present if k != label] if roles.features is None else roles.features
     if not wanted:
         raise DataError(
-            f"{table.path}: found only one column, {table.names[0]!r}; "
+            f"{table.path}: found only one column, {table.names[0][:60]!r}; "
             "check that all lines, even those of only spaces, have equally many cells, or set delimiter"
         )
     features = [_find(table, name, "feature") for name in wanted]
+    if nested := [table.names[k] for k in features if k in table.nested]:
+        raise DataError(f"{table.path}: the column {nested[0]!r} is nested; give each of its parts a column")
     if label is not None and label in features:
         raise DataError(
             f"{table.path}: the label column {table.names[label]!r} is among the features; remove it, or set label"

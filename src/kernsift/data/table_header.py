@@ -1,10 +1,12 @@
 """Telling a table's title and header from its data, by its first rows."""
 
+import operator
 import re
 from collections import Counter
 
 import numpy as np
 
+LABEL_NAMES = ("label", "target", "class", "y", "outcome")
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 PLAIN = re.compile(r"-?\d+([.,]\d+)?")
 
@@ -26,10 +28,12 @@ def is_header(top: list[Row], expected: set[str]) -> bool | None:
     # A name seldom comes again in its own column, as y does among y and n.
     again = [any(row[k] == cell for row in top[1:]) for k, cell in enumerate(first)]
     fresh = [cell for cell, repeated in zip(first, again, strict=True) if cell and not repeated]
-    if 2 * sum(heads) > len(heads) or any(cell.casefold() in expected for cell in fresh):
+    known = {str(cell).casefold() for cell in first} & expected or {cell.casefold() for cell in fresh} & {*LABEL_NAMES}
+    if 2 * sum(heads) > len(heads) or known:
         return True
     if not any(above):
-        return len(fresh) == sum(map(bool, first)) or (None if fresh else False)
+        mixing = any(row != first and any(map(operator.eq, row, first)) for row in top)  # unlike a repeated header
+        return len(fresh) == sum(map(bool, first)) or (False if mixing and not fresh else None)
     if len(first) > 2 and first == [None, *map(str, range(len(first) - 1))]:  # as pandas numbers columns
         return True
     counted = len(first) > 2 and first == list(map(str, range(len(first))))

@@ -3,6 +3,8 @@
 import csv
 import glob
 import re
+import shutil
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from kernsift.compute.cache import cache_folder
 from kernsift.compute.threads import thread_count
 from kernsift.data.files import DataError, unpacked
 from kernsift.data.table_header import Row, is_header, title_rows
@@ -37,15 +40,18 @@ class TextTable:
     One list stands for all the columns, because DuckDB takes long to plan a query that names thousands.
     """
 
-    def __init__(self, path: Path, database: Any, dialect: Dialect, expected: set[str]) -> None:
-        self.path, self.database, self.dialect = path, database, dialect
+    def __init__(self, path: Path, file: Path, database: Any, dialect: Dialect, expected: set[str]) -> None:
+        """`file` has the contents of `path`, unpacked and as UTF-8."""
+        self.path, self.file, self.database, self.dialect = path, file, database, dialect
+        self.nested: set[int] = set()
         self.delimiter, self.skipped, self.leading = "", 0, 0
-        location = glob.escape(str(unpacked(path).absolute()))
+        location = glob.escape(str(file.absolute()))
         self.parquet = path.suffix.lower() in (".parquet", ".pq")
         database.execute(f"CREATE MACRO tidy(cell) AS nullif(trim(cell, '{BLANKS}'), '')")
         if self.parquet:
             raw = database.read_parquet(location, hive_partitioning=False)
             rows, names = self._rows(raw), raw.columns
+            self.nested = {k for k, kind in enumerate(raw.types) if re.search(r"\]$|^STRUCT|^MAP", str(kind))}
         else:
             rows = self._rows(self._read_csv(location, dialect.delimiter))
             # The sniffer favours more columns, so decimal commas in every column outvote the true separator.
@@ -67,7 +73,7 @@ class TextTable:
         """The dialect is found once, and then stated, since every query would otherwise look for it again."""
         given = {"delim": delimiter, "quote": self.dialect.quote, "skip": self.dialect.skip}
         options = {name: value for name, value in given.items() if value is not None}
-        options |= {"encoding": self.dialect.encoding, "header": False, "comment": ""}
+        options |= {"header": False, "comment": ""}
 
         def call(function: str, **more: Any) -> Any:
             settings = "".join(f", {name} = ${name}" for name in options | more)
@@ -105,7 +111,7 @@ class TextTable:
         return list(self.top[first]) if named else [None] * len(self.top[0])
 
     def _open(self) -> IO[str]:
-        return open(unpacked(self.path), encoding=self.dialect.encoding, errors="replace", newline="")
+        return open(self.file, encoding="utf-8-sig", errors="replace", newline="")
 
     def holds_rows(self, cell: str, column: int) -> bool:
         """Whether a cell of several lines is just what two stray quotes would make of whole rows."""
@@ -164,21 +170,36 @@ class TextTable:
 
 
 @contextmanager
+def _as_utf8(path: Path, encoding: str) -> Iterator[Path]:
+    if encoding == "utf-8":
+        yield unpacked(path)
+        return
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=cache_folder("unpacked")) as copy:
+        try:
+            with open(unpacked(path), encoding=encoding) as text:
+                shutil.copyfileobj(text, copy)
+        except (UnicodeError, LookupError) as error:
+            raise DataError(f"{path}: not {encoding} text, so set another encoding ({error})") from None
+        copy.flush()
+        yield Path(copy.name)
+
+
+@contextmanager
 def text_table(path: Path, dialect: Dialect, expected: set[str]) -> Iterator[TextTable]:
     """`expected` holds lower-case column names, any of which marks a row as the header."""
     import duckdb
 
     settings: Any = {"autoinstall_known_extensions": False, "temp_directory": "", "threads": thread_count()}
     try:
-        with duckdb.connect(config=settings) as database:
+        with _as_utf8(path, dialect.encoding) as file, duckdb.connect(config=settings) as database:
             database.execute("SET enable_progress_bar = false")
-            yield TextTable(path, database, dialect, expected)
+            yield TextTable(path, file, database, dialect, expected)
     except duckdb.Error as error:
         message = str(error)
         line = re.search(r"on Line: (\d+)", message)
         place = f"{path}, line {line[1]}" if line else str(path)
         if "unicode" in message.lower() or "byte order mark" in message.lower():
-            cause = f"not {dialect.encoding} text; save it as UTF-8, or set encoding to latin-1 or utf-16"
+            cause = "not UTF-8 text; save it as UTF-8, or set encoding, such as to cp1252 (Excel's) or utf-16"
         elif counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
             cause = f"{counts[2]} cells, where other rows have {counts[1]}"
         elif "sniffing" in message:

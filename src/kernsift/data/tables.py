@@ -14,7 +14,7 @@ from kernsift.compute.arrays import Array
 from kernsift.data.files import atomic, cached, digest, stamp
 from kernsift.data.sources import RowSource
 from kernsift.data.table_cells import MISSING
-from kernsift.data.table_columns import LABEL_NAMES, Roles, Schema, read_columns
+from kernsift.data.table_columns import Roles, Schema, read_columns
 from kernsift.data.table_text import Dialect, text_table
 
 HOLD_BELOW = 32 << 20  # bytes of file
@@ -106,7 +106,7 @@ def open_table(
     if store is not None and store.exists():
         with suppress(OSError, ValueError, TypeError):
             return TableSource(file, Schema(*json.loads(store.with_suffix(".json").read_text())), store, key)
-    expected = {name.casefold() for name in (*([label] if label else LABEL_NAMES), *(features or ()))}
+    expected = {name.casefold() for name in (*([label] if label else ()), *(features or ()))}
     parts: list[Array] = []
     with text_table(file, Dialect(**dialect), expected) as table, ExitStack() as stack:
         out = None if store is None else stack.enter_context(open(stack.enter_context(atomic(store)), "wb"))

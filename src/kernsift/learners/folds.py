@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import GroupKFold, check_cv
 
-from kernsift.compute.arrays import Array
-from kernsift.data.sources import Objects
+from kernsift.compute.arrays import Array, dense
+from kernsift.data.sources import Objects, take
 
 FEW_VALUES = 20
 
@@ -20,27 +20,44 @@ def find_copies(objects: Objects, targets: Array) -> Array | None:
     A copy that is held out rewards learning the others by heart. But where features take few values, new rows
     repeat old ones as well, and then that is right.
     """
-    if hasattr(objects, "iloc"):
-        import pandas as pd
-
-        keys, values = pd.util.hash_pandas_object(objects, index=False).tolist(), objects.iloc[:2000].nunique().max()
-    elif sparse.issparse(objects):
-        spans = pairwise(objects.indptr.tolist())
-        keys = [hash((objects.indices[a:b].tobytes(), objects.data[a:b].tobytes())) for a, b in spans]
-        values = max(objects.shape[1], len(np.unique(objects.data[:2000])))
-    elif objects.dtype.kind != "O":
-        flat = objects.reshape(len(objects), -1)
-        keys = [hash(row.tobytes()) for row in flat]
-        ordered = np.sort(flat[:2000], axis=0)
-        values = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0).max()
-    elif objects.ndim == 1 and all(isinstance(item, str | bytes) for item in objects):
-        keys, values = objects.tolist(), len(objects)
-    else:
+    if (keys := _keys(objects)) is None:
         return None
     numbers: dict[Any, int] = {}
     copies = np.array([numbers.setdefault(row, len(numbers)) for row in zip(keys, targets.tolist(), strict=True)])
-    by_chance = values <= FEW_VALUES or len(set(keys)) < 0.9 * len(numbers)
-    return None if by_chance or not FEW_VALUES < len(numbers) < 0.95 * len(copies) else copies
+    if not FEW_VALUES < len(numbers) < 0.95 * len(copies) or len(set(keys)) < 0.9 * len(numbers):
+        return None
+    return copies if _varied(take(objects, slice(2000)), len(numbers)) else None
+
+
+def _keys(objects: Objects) -> list[Any] | None:
+    """Equal for equal rows; None for objects that only the user's function understands."""
+    if sparse.issparse(objects):
+        spans = pairwise(objects.indptr.tolist())
+        return [hash((objects.indices[a:b].tobytes(), objects.data[a:b].tobytes())) for a, b in spans]
+    if not hasattr(objects, "iloc") and objects.dtype.kind != "O":
+        return [hash(row.tobytes()) for row in objects.reshape(len(objects), -1)]
+    import pandas as pd
+
+    table = objects if hasattr(objects, "iloc") else pd.DataFrame(objects.reshape(len(objects), -1))
+    kinds = {pd.api.types.infer_dtype(column) for _, column in table.items() if column.dtype == object}
+    plain = kinds <= {"string", "bytes", "floating", "integer", "boolean"}
+    return pd.util.hash_pandas_object(table, index=False).tolist() if plain else None
+
+
+def _varied(objects: Objects, distinct: int) -> bool:
+    """Whether one feature has many values, or all have too many combinations for this many rows to meet by chance."""
+    import pandas as pd
+
+    if sparse.issparse(objects) and objects.shape[1] > 200:
+        return True
+    table = objects if hasattr(objects, "iloc") else pd.DataFrame(dense(objects).reshape(objects.shape[0], -1))
+    entropy = 0.0
+    for _, column in table.items():
+        shares = column.astype(object).value_counts(normalize=True).to_numpy()
+        entropy -= shares @ np.log(shares)
+        if len(shares) > FEW_VALUES or entropy > 2 * np.log(distinct):
+            return True
+    return False
 
 
 def make_folds(

@@ -113,7 +113,7 @@ class Search:
     def _narrow(self, current: Trial, axis: int, prune: bool, budget: int | None) -> Trial:
         best, chosen, folds = current, None if budget else current, self.folds
         # In standard errors. A hinge is noisy row by row, so one of its errors is much accuracy to give up.
-        tolerated = 1.0 if axis == FUNCTIONS else 0.8 if self.regression else 0.5
+        tolerated = 1.0 if axis == FUNCTIONS else 0.8 if self.regression else 0.25
         while chosen is None or prune:
             used = current.kept.sum(axis=1).max() if axis == FUNCTIONS else round(current.objects.mean())
             unused = axis == FUNCTIONS and used < current.setting.allowed(axis, current.kept.shape[1])

@@ -93,16 +93,20 @@ def split(dataset: Dataset, experiment: OnData, seed: int, number: int) -> tuple
     whole, random, size = dataset.train, np.random.default_rng([seed, number]), experiment.train_size
     assert whole.labels is not None
     groups = None if experiment.split_by == "rows" else whole.groups
+    copies = None
     if experiment.split_by == "near_duplicates":
         groups = dataset.duplicate_groups if groups is None else _joined(groups, dataset.duplicate_groups)
     elif experiment.split_by == "auto" and groups is None and len(whole) * whole.row_bytes < COPIES_BELOW:
-        groups = dataset.copies
+        groups = copies = dataset.copies
     elif experiment.split_by == "groups" and groups is None:
         raise ValueError("split_by: groups needs data with groups: chains, qid, or a table's group column")
     if dataset.test is not None:
         rows, held_out = np.arange(len(whole)) if size is None else mixed(whole, dataset.regression, random), None
     elif groups is not None:
-        units = random.permutation(np.unique(groups))
+        units, firsts = np.unique(groups, return_index=True)
+        # Copies share their label, so each class can have its share of them. The end of that order is held out.
+        by_class = copies is not None and not dataset.regression
+        units = units[mixed(Subset(whole, firsts), False, random)[::-1]] if by_class else random.permutation(units)
         if len(units) < 2:
             raise ValueError("a split by groups needs at least two groups")
         tested = np.isin(groups, units[: np.clip(round(experiment.test_share * len(units)), 1, len(units) - 1)])
