@@ -38,7 +38,7 @@ def _keys(objects: Objects) -> list[Any] | None:
         return [hash(row.tobytes()) for row in objects.reshape(len(objects), -1)]
     import pandas as pd
 
-    table = objects if hasattr(objects, "iloc") else pd.DataFrame(objects.reshape(len(objects), -1))
+    table = _as_table(objects)
     kinds = {pd.api.types.infer_dtype(column) for _, column in table.items() if column.dtype == object}
     plain = kinds <= {"string", "bytes", "floating", "integer", "boolean"}
     return pd.util.hash_pandas_object(table, index=False).tolist() if plain else None
@@ -46,18 +46,21 @@ def _keys(objects: Objects) -> list[Any] | None:
 
 def _varied(objects: Objects, distinct: int) -> bool:
     """Whether one feature has many values, or all have too many combinations for this many rows to meet by chance."""
-    import pandas as pd
-
     if sparse.issparse(objects) and objects.shape[1] > 200:
         return True
-    table = objects if hasattr(objects, "iloc") else pd.DataFrame(dense(objects).reshape(objects.shape[0], -1))
     entropy = 0.0
-    for _, column in table.items():
+    for _, column in _as_table(objects).items():
         shares = column.astype(object).value_counts(normalize=True).to_numpy()
         entropy -= shares @ np.log(shares)
         if len(shares) > FEW_VALUES or entropy > 2 * np.log(distinct):
             return True
     return False
+
+
+def _as_table(objects: Objects) -> Any:
+    import pandas as pd
+
+    return objects if hasattr(objects, "iloc") else pd.DataFrame(dense(objects).reshape(objects.shape[0], -1))
 
 
 def make_folds(

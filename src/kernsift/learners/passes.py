@@ -41,6 +41,11 @@ def smooth_loss(data: Training, rows: Array | slice) -> Loss:
     return Loss.squares(targets, weights) if data.classes is None else Loss.squared_hinge(targets, weights)
 
 
+def uncentred(weights: Array, means: Array) -> Array:
+    """Weights for the plain columns, from those for columns less their means. Row 0 is the intercept."""
+    return np.vstack([weights[0] - means @ weights, weights[1:]])
+
+
 @dataclass(frozen=True)
 class PassJob:
     data: Training
@@ -141,7 +146,7 @@ class Passes:
         for k in range(PROBES):
             upper = factors[k % len(factors)][0]
             direction = solve_triangular(upper, random.normal(size=len(means))) * upper[0, 0] / np.sqrt(len(means))
-            self.probes.append(np.append(direction[0] - means @ direction, direction[1:]))
+            self.probes.append(uncentred(direction[:, None], means))
 
     def __call__(self, weights: Array) -> Totals:
         self.count += 1

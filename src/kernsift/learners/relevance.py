@@ -22,7 +22,7 @@ class RelevanceClassifier(Classifier, RelevanceMachine):
     functions : a list of comparison functions or callables, "precomputed", or None for a family that suits X.
     selectivity : mu / mu_max, from 0 (keep everything) to 1 (keep nothing), or "cv".
     max_objects, max_functions : budgets that are never exceeded.
-    cv : a number of folds, or any scikit-learn splitter; `fit` takes `groups`.
+    cv : a number of folds, or any scikit-learn splitter; `fit` takes `groups`. A number keeps copies together.
     beta : the ridge term, or "cv". "auto" means "cv" when the selectivity is, and otherwise a small default.
     function_selectivity : nu / nu_max, from 0 to 1, or "cv" to drop the functions that held-out rows do not
         need. "auto" means "cv" when the selectivity is, and otherwise 0.

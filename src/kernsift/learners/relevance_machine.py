@@ -10,7 +10,7 @@ from kernsift.compare.families import default_functions
 from kernsift.compare.functions import Function, Precomputed, as_functions
 from kernsift.compute.arrays import MEGABYTE, Array
 from kernsift.compute.devices import choose_backend
-from kernsift.data.sources import take
+from kernsift.data.sources import Objects, take
 from kernsift.learners.base import POSITIVE, Learner, Training
 from kernsift.learners.folds import make_folds
 from kernsift.learners.search import Search, Setting, Trial, follow
@@ -72,7 +72,7 @@ class RelevanceMachine(Learner):
         setting = Setting(1.0 if isinstance(self.selectivity, str) else self.selectivity, beta)
         promised = np.inf
         if searching:
-            trial = self._search(data, functions, track, folds, setting, unit, budgets)
+            trial = self._search(data, objects, functions, track, folds, setting, unit, budgets)
             setting, promised = trial.setting, trial.loss
         track, (selectivity, beta, *_) = follow(track, setting, self._grid, promised, budgets)
         fit = track.solve(selectivity, beta)
@@ -200,6 +200,7 @@ class RelevanceMachine(Learner):
     def _search(
         self,
         data: Training,
+        objects: Objects,
         functions: list[Function],
         whole: Track,
         splits: list[tuple[Array, Array]],
@@ -209,7 +210,7 @@ class RelevanceMachine(Learner):
     ) -> Trial:
         import pandas as pd
 
-        folds, objects = [], data.objects(slice(0, len(data)))
+        folds = []
         for split in splits:
             kept, held_out = (rows[data.weights[rows] > 0] for rows in split)
             if len(kept) and len(held_out):

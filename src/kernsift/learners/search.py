@@ -161,9 +161,8 @@ class Search:
                 best = trial if better else best
                 if misses >= patience or misses * trial.behind(best) > 4:
                     break
-                if (patience == 1 or objects > rows / 6) and trial.loss - AHEAD * max(
-                    last.loss - trial.loss, 0
-                ) > rival:
+                hoped = trial.loss - AHEAD * max(last.loss - trial.loss, 0)
+                if hoped > rival and (patience == 1 or objects > rows / 6):
                     break
                 last = trial
         return best

@@ -19,7 +19,7 @@ from kernsift.data.sources import BLOCK_BYTES, Objects, take
 from kernsift.learners.base import POSITIVE, Classifier, Learner, Regressor, Training
 from kernsift.learners.dictionary import SINGLE_ALLOWANCE, make_entries
 from kernsift.learners.folds import find_copies
-from kernsift.learners.passes import Passes, PassJob, Totals, scratch_folder, smooth_loss
+from kernsift.learners.passes import Passes, PassJob, Totals, scratch_folder, smooth_loss, uncentred
 from kernsift.learners.pilots import choose_functions
 from kernsift.learners.pursuit import Pursuit, pursue
 from kernsift.model.expansion import Expansion, Part
@@ -69,7 +69,7 @@ class StreamingMachine(Learner):
                 found, self.n_passes_ = self._stream(data, pursuit, parts, order, backend)
         if found.gap > self.tol:
             warn_unconverged(type(self).__name__, found.gap, self.tol)
-        weights = _uncentred(found.weights, pursuit.means)[order] if whole else found.weights
+        weights = uncentred(found.weights, pursuit.means)[order] if whole else found.weights
         edges = np.cumsum([1, *(len(part.numbers) for part in parts)])
         parts = [replace(part, weights=weights[None, a:b]) for part, a, b in zip(parts, edges, edges[1:], strict=False)]
         self.beta_, self.penalties_ = pursuit.beta, pursuit.beta * pursuit.variances
@@ -143,7 +143,7 @@ class StreamingMachine(Learner):
 
             @lru_cache(2 * RENEW_AFTER)
             def totals_at(centred: bytes) -> Totals:
-                return passes(_uncentred(np.frombuffer(centred).reshape(len(means), -1), means))
+                return passes(uncentred(np.frombuffer(centred).reshape(len(means), -1), means))
 
             def evaluate(centred: Array) -> tuple[Array, Array]:
                 losses, gradient, *_ = totals_at(centred.tobytes())
@@ -162,11 +162,7 @@ class StreamingMachine(Learner):
                 if not passes.probes:  # they are put off, since most fits end before this
                     totals_at.cache_clear()
                 passes.probe(factors, means)
-        return found._replace(weights=_uncentred(found.weights, means)), passes.count
-
-
-def _uncentred(weights: Array, means: Array) -> Array:
-    return np.vstack([weights[0] - means @ weights, weights[1:]])
+        return found._replace(weights=uncentred(found.weights, means)), passes.count
 
 
 def _parts(pursuit: Pursuit, rows: Array, data: Training) -> list[Part]:
