@@ -2,7 +2,7 @@ import os
 import sys
 from pathlib import Path
 
-from kernsift.steps.plan import KINDS, Plan
+from kernsift.experiments.plan import KINDS, Plan
 
 
 configfile: Path(workflow.basedir) / "config.yaml"

@@ -26,7 +26,7 @@ from sklearn.svm import SVC
 
 import kernsift
 from kernsift.compute.threads import thread_count
-from kernsift.steps.limits import anonymous_mb, run_limited
+from kernsift.experiments.limits import anonymous_mb, run_limited
 
 LIMIT = 60  # seconds
 TEST_ROWS = 3000

@@ -14,8 +14,8 @@ from sklearn.datasets import load_svmlight_file
 
 from kernsift import MeanRuleSVC, StreamingRelevanceClassifier, open_libsvm
 from kernsift.compare import RBF
+from kernsift.experiments.limits import run_limited
 from kernsift.parallel import cluster
-from kernsift.steps.limits import run_limited
 
 DISTINCT_WIDE_ROWS = 40_000
 

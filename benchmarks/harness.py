@@ -11,7 +11,7 @@ import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the limit to rea
 from threadpoolctl import threadpool_limits
 
 from kernsift.compute.threads import thread_count
-from kernsift.steps.limits import run_limited
+from kernsift.experiments.limits import run_limited
 
 
 def main(*cases):

@@ -12,7 +12,7 @@ from kernsift.compute.devices import open_opencl
 from kernsift.compute.forms import Form, Kind
 from kernsift.compute.opencl import PLAIN
 from kernsift.compute.points import Frame, Points
-from kernsift.steps.matrix_steps import naive_product
+from kernsift.experiments.matrix_steps import naive_product
 
 GAMMA = 0.03
 

@@ -13,7 +13,7 @@ from kernsift.data.catalogue import MNIST
 from kernsift.data.derive import read_mnist, write_libsvm
 from kernsift.data.download import fetch
 from kernsift.data.generated import noisy_rows
-from kernsift.learners.secondary import SecondaryFeatures
+from kernsift.fitting.secondary import SecondaryFeatures
 
 SEED = int(os.environ.get("SEED", 100))  # seeds below 100 were used in development
 SCRATCH = Path(os.environ.get("KERNSIFT_SCRATCH") or tempfile.gettempdir()) / f"kernsift-benchmarks-{os.getuid()}"

@@ -22,5 +22,5 @@ test -s results/report.html
 "$kernsift" predict results/breast_cancer/model.npz results/.work/data/breast_cancer/train.csv > predictions.txt
 grep --quiet malignant predictions.txt
 # A spreadsheet export, a libsvm file, FASTA, two matrices and an own function.
-"$python" -m pytest --quiet -p no:cacheprovider "$checkout/tests/steps/test_commands.py"
+"$python" -m pytest --quiet -p no:cacheprovider "$checkout/tests/commands/test_commands.py"
 echo "The wheel works."

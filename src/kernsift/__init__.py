@@ -5,12 +5,12 @@ from typing import Any
 
 # Names load on first use, so that prediction and the command line never pay for scikit-learn.
 _HOMES = {
-    "RelevanceClassifier": "learners.relevance",
-    "RelevanceRegressor": "learners.relevance",
-    "StreamingRelevanceClassifier": "learners.streaming",
-    "StreamingRelevanceRegressor": "learners.streaming",
-    "MeanRuleSVC": "learners.mean_rule",
-    "ExactSVC": "learners.exact_svc",
+    "RelevanceClassifier": "estimators.relevance",
+    "RelevanceRegressor": "estimators.relevance",
+    "StreamingRelevanceClassifier": "estimators.streaming",
+    "StreamingRelevanceRegressor": "estimators.streaming",
+    "MeanRuleSVC": "estimators.mean_rule",
+    "ExactSVC": "estimators.exact_svc",
     "open_libsvm": "data.libsvm",
     "open_table": "data.tables",
     "open_chains": "data.proteins",

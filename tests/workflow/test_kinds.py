@@ -16,7 +16,7 @@ from kernsift import load_model
 from kernsift.compute.devices import find_devices
 from kernsift.config import Sweep
 from kernsift.data.download import REMOTES
-from kernsift.steps.datasets import open_dataset, split
+from kernsift.experiments.datasets import open_dataset, split
 
 FILE = {"train": "rows.svm.xz", "test_rows": 500}
 SMALL = {"method": "mean_rule", "n_estimators": 2, "sample_size": 300}

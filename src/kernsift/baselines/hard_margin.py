@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from kernsift.baselines.separability import separating_weights
 from kernsift.compute.arrays import Array, Matrix
-from kernsift.learners.exact_svc import ExactSVC
+from kernsift.estimators.exact_svc import ExactSVC
 
 
 class HardMarginSVM(ClassifierMixin, BaseEstimator):

@@ -39,9 +39,9 @@ def make_large(
 
     from kernsift.baselines.block_minimisation import BlockMinimisation
     from kernsift.baselines.nystroem import ScaledNystroem
-    from kernsift.learners.exact_svc import ExactSVC
-    from kernsift.learners.mean_rule import MeanRuleSVC
-    from kernsift.learners.streaming import StreamingRelevanceClassifier
+    from kernsift.estimators.exact_svc import ExactSVC
+    from kernsift.estimators.mean_rule import MeanRuleSVC
+    from kernsift.estimators.streaming import StreamingRelevanceClassifier
 
     weights = svm["class_weight"]
     match name:

@@ -1,0 +1,1 @@
+"""What each command does: read the inputs, call the library, write the outputs."""

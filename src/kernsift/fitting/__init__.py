@@ -1,0 +1,1 @@
+"""Connects the solvers to training rows: rows and settings in, an expansion out."""

@@ -1,0 +1,137 @@
+import os
+import tracemalloc
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+from kernsift import StreamingRelevanceClassifier, StreamingRelevanceRegressor, open_libsvm
+from kernsift.compare import RBF
+from kernsift.data.libsvm_text import TextFile
+from kernsift.estimators import streaming
+from kernsift.fitting import passes
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
+    """Stream even a few thousand rows."""
+    monkeypatch.setattr(streaming.StreamingMachine, "_sample_size", lambda self, data, usable: 500)
+    monkeypatch.setattr(streaming, "BLOCK_BYTES", 50_000)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("kind", [StreamingRelevanceClassifier, StreamingRelevanceRegressor])
+def test_reaches_the_optimum_for_its_objects(rings, random, request, kind, streamed):
+    if streamed:
+        request.getfixturevalue("small_sample")
+    X, y = rings(1500, width=2)
+    weights, own = random.uniform(0.5, 2, 1500), lambda a, b: -cdist(a, b, "cityblock")
+    model = kind([RBF(0.7), own], 15, tol=1e-10).fit(X, y, weights)
+    assert (model.n_passes_ > 0) == streamed
+    functions, rows, _, _ = model.model_.expansion.terms()
+    columns = np.where(functions == 0, np.exp(-0.7 * cdist(X, X[rows]) ** 2), own(X, X[rows]))
+    a, b = cp.Variable(len(rows)), cp.Variable()
+    errors = (
+        cp.pos(1 - cp.multiply(2 * y - 1, columns @ a + b))
+        if kind is StreamingRelevanceClassifier
+        else y - columns @ a - b
+    )
+    best = cp.Problem(cp.Minimize(weights @ cp.square(errors) + model.penalties_[functions] @ cp.square(a)))
+    assert model.objective_ == pytest.approx(best.solve(cp.CLARABEL), rel=1e-6)
+    np.testing.assert_allclose(model.model_.decision_function(X), columns @ a.value + b.value, atol=2e-3)
+
+
+def test_chosen_objects_beat_random_ones_and_useless_functions_go(random):
+    X = random.normal(size=(9000, 4))
+    y = np.sin(2 * X[:, 0]) * X[:, 1] + 0.05 * random.normal(size=9000)
+    ours = StreamingRelevanceRegressor([RBF(1, columns=[2, 3]), RBF(1, columns=[0, 1])], 25).fit(X[:6000], y[:6000])
+    rival = make_pipeline(Nystroem(gamma=1, n_components=25, random_state=0), Ridge(1e-3)).fit(X[:6000, :2], y[:6000])
+    assert ours.relevant_functions_.tolist() == [1] and len(ours.relevant_objects_) <= 25
+    assert 1 - ours.score(X[6000:], y[6000:]) < (1 - rival.score(X[6000:, :2], y[6000:])) / 2
+
+
+def test_defaults_cope_with_units_noise_columns_and_several_classes(rings, random):
+    X, y = rings(5000, 3, width=8)
+    X *= 10 ** random.uniform(-3, 3, 8)
+    assert StreamingRelevanceClassifier(max_objects=40).fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]) > 0.87
+
+
+def test_defaults_learn_which_features_matter(random):
+    X = random.normal(size=(8000, 10))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] > 0
+    model = StreamingRelevanceClassifier(max_objects=100).fit(X[:6000], y[:6000])
+    emphasis = model.functions_[0].embedding.emphasis
+    assert min(emphasis[:3]) > 5 * max(emphasis[3:]) and model.score(X[6000:], y[6000:]) > 0.985
+
+
+def test_a_rare_class_is_found_with_class_weights(random, small_sample):
+    y = np.arange(20_000) < 20
+    X = random.normal(size=(20_000, 2)) + 4 * y[:, None]
+    predicted = StreamingRelevanceClassifier([RBF()], 10, "balanced").fit(X, y).predict(X)
+    assert predicted[y].mean() > 0.9 and predicted[~y].mean() < 0.01
+
+
+def test_groups_are_held_out_whole(rings, random, monkeypatch):
+    groups, sides, pursue = random.integers(20, size=600), [], streaming.pursue
+
+    def spy(pursuit, *arguments, **options):
+        sides.extend(map(set, np.split(pursuit.loss.targets.ravel(), [pursuit.fitted])))
+        return pursue(pursuit, *arguments, **options)
+
+    monkeypatch.setattr(streaming, "pursue", spy)
+    StreamingRelevanceRegressor([RBF()], 5).fit(rings(600)[0], groups, groups=groups)
+    assert all(sides) and not sides[0] & sides[1]
+
+
+def test_text_is_parsed_once_and_a_killed_run_resumes(rings, svm_file, on_disk, small_sample, monkeypatch):
+    X, y = rings(4000)
+    source, parsed, computed, fatal = open_libsvm(svm_file(X, y)), [], [], [np.inf]
+    ranges, block = TextFile.ranges, passes._block
+
+    def counted(job, weights, outputs, span):
+        computed.extend([weights] * (span.start == 0))
+        if len(computed) > fatal[0]:
+            raise KeyboardInterrupt
+        return block(job, weights, outputs, span)
+
+    monkeypatch.setattr(
+        TextFile, "ranges", lambda self, starts, stops: parsed.append(len(starts)) or ranges(self, starts, stops)
+    )
+    monkeypatch.setattr(passes, "_block", counted)
+    model = StreamingRelevanceClassifier([RBF(0.3)], 20, tol=1e-7)
+    wanted = model.fit(source).decision_function(X)
+    assert model.n_passes_ == len(computed) > 3 and sum(parsed) < 4000 + 600 + 350 * model.n_passes_ / 2
+
+    computed.clear()
+    fatal[0] = 2
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(source)
+    computed.clear()
+    fatal[0] = np.inf
+    assert np.array_equal(model.fit(source).decision_function(X), wanted)
+    assert len(computed) == model.n_passes_ - 2
+    assert not list((Path(os.environ["KERNSIFT_CACHE"]) / "passes").iterdir())
+
+
+def test_memory_follows_the_budget_and_not_the_rows(rings):
+    X, y = rings(400_000)
+    tracemalloc.start()
+    StreamingRelevanceClassifier([RBF(0.3)], 100, memory_mb=20).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * 2**20 + 20 * len(y)
+    with pytest.raises(MemoryError, match="max_objects=50000 needs memory_mb"):
+        StreamingRelevanceClassifier(max_objects=50_000).fit(X, y)
+
+
+def test_skewed_features_keep_their_trend_and_need_few_passes():
+    random = np.random.default_rng(0)
+    X = random.lognormal(sigma=1.5, size=(80_000, 5))
+    y = X[:, 0] + X[:, 1] + random.normal(size=len(X))
+    model = StreamingRelevanceRegressor(max_objects=100).fit(X[:70_000], y[:70_000])
+    assert 0 < model.n_passes_ < 16 and np.mean((model.predict(X[70_000:]) - y[70_000:]) ** 2) < 1.2
