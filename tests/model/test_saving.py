@@ -74,7 +74,7 @@ def test_a_users_function_is_asked_for_by_name():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "format 2 is newer"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "format 3 is newer"),
         (lambda text: text.replace('"Standardised"', '"os.system"'), "not a kernsift model"),
         (lambda text: text[:-9], "damaged"),
     ],

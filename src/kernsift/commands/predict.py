@@ -29,14 +29,14 @@ def predict(
     _check_functions(loaded, functions or [], model)
     loaded.memory_mb = memory_mb or loaded.memory_mb
     source = open_file([data, *options.get("matrix", ())], options, loaded.inputs, ends=True)
-    voting, classes = loaded.voting, loaded.classes_
+    head, classes = loaded.head, loaded.classes_
     spellings = None if classes is None else np.array(loaded.about.get("spellings", classes), object)
     # Several decision values a row would outgrow the memory budget, so AUC is reported for two classes only.
     ranked, done = classes is not None and len(classes) == 2, 0
     kept: list[tuple[Array, Array]] = []
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     try:
-        for labels, decision in loaded.stream(source, lambda block: (voting.labels(block), voting.decision(block))):
+        for labels, decision in loaded.stream(source, lambda block: (head.labels(block), head.decision(block))):
             columns = [labels.tolist() if classes is None else spellings[np.searchsorted(classes, labels)]]  # type: ignore[index]
             if scores and classes is not None:
                 columns += decision.reshape(len(labels), -1).T.round(6).tolist()

@@ -16,6 +16,7 @@ from kernsift.compute.arrays import Array, Matrix, dense
 from kernsift.compute.backend import Backend
 from kernsift.compute.forms import Form
 from kernsift.compute.points import Frame
+from kernsift.compute.records import record
 from kernsift.compute.threads import thread_count
 from kernsift.data.sources import Objects, take
 
@@ -41,6 +42,7 @@ class Comparer(ABC):
         """Comparisons as (functions, stored objects, objects)."""
 
 
+@record("vector_comparer")
 @dataclass(frozen=True)
 class VectorComparer(Comparer):
     embedding: Embedding
@@ -58,6 +60,7 @@ class VectorComparer(Comparer):
         return backend.compare(self.forms, points, points if prepared is stored else frame.place(prepared))
 
 
+@record("edit_comparer")
 @dataclass(frozen=True)
 class EditComparer(Comparer):
     column: str | None
@@ -74,6 +77,7 @@ class EditComparer(Comparer):
         return cdist(stored.tolist(), prepared.tolist(), scorer=scorer, dtype=np.float64, workers=thread_count())[None]
 
 
+@record("custom_comparer")
 @dataclass(frozen=True)
 class CustomComparer(Comparer):
     name: str
@@ -90,6 +94,7 @@ class CustomComparer(Comparer):
         return matrix.T[None]
 
 
+@record("stack_comparer")
 @dataclass(frozen=True)
 class StackComparer(Comparer):
     layer: int

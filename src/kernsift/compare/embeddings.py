@@ -13,6 +13,7 @@ from scipy import sparse
 
 from kernsift.compute.arrays import Array, Matrix, dense, with_width
 from kernsift.compute.points import SPARSE_BELOW
+from kernsift.compute.records import record
 from kernsift.data.sources import Objects
 
 
@@ -26,6 +27,7 @@ class Embedding(ABC):
     def transform(self, objects: Objects) -> Matrix: ...
 
 
+@record("raw")
 @dataclass(frozen=True)
 class Raw(Embedding):
     """The features as given, or some of their columns, by position or by name."""
@@ -49,6 +51,7 @@ class Raw(Embedding):
         return objects[:, list(self.columns)]
 
 
+@record("standardised")
 @dataclass(frozen=True)
 class Standardised(Raw):
     """Each column at unit spread, whatever its units.

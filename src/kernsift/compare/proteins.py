@@ -9,6 +9,7 @@ import numpy as np
 from kernsift.compare.embeddings import Embedding
 from kernsift.compare.functions import RBF, Distance, Function, Linear
 from kernsift.compute.arrays import Array, spans
+from kernsift.compute.records import record
 from kernsift.data.proteins import REACH, WINDOW
 from kernsift.data.sources import Objects
 
@@ -69,6 +70,7 @@ def are_windows(objects: Objects) -> bool:
     return all(isinstance(item, str | bytes) and len(item) == WINDOW and item.isalpha() for item in objects.tolist())
 
 
+@record("window")
 @dataclass(frozen=True)
 class Window(Embedding):
     """A window of 35 residues, with e(j) the code of the residue at j = -17..17, centred and at unit RMS norm.

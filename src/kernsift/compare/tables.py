@@ -10,11 +10,13 @@ from scipy import sparse
 from kernsift.compare.embeddings import Embedding, column_scales
 from kernsift.compare.text import TfIdf, as_strings
 from kernsift.compute.arrays import Array, Matrix
+from kernsift.compute.records import record
 from kernsift.data.sources import Objects
 
 DENSE_BELOW = 256  # columns of categories and terms
 
 
+@record("table_embedding")
 @dataclass(frozen=True)
 class Table(Embedding):
     """Numbers standardised, categories one-hot, and text as TF-IDF, all matched by column name.

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from kernsift.compare.embeddings import Embedding
 from kernsift.compute.arrays import Matrix
+from kernsift.compute.records import record
 from kernsift.data.sources import Objects
 
 WORD = re.compile(r"\w\w+")
@@ -32,6 +33,7 @@ def as_strings(objects: Objects, column: str | None = None) -> list[str]:
     return strings
 
 
+@record("tf_idf")
 @dataclass(frozen=True)
 class TfIdf(Embedding):
     """Counts times ln((1 + N) / (1 + documents with the term)) + 1, at unit length: dot products are cosines.

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum
 
+from kernsift.compute.records import record
+
 
 class Kind(IntEnum):
     """With p the dot product and d the distance. The OpenCL kernels use the same numbers."""
@@ -17,6 +19,7 @@ class Kind(IntEnum):
     INVERSE_POWER = 6  # (1 + gamma d^2) ** -degree
 
 
+@record("form")
 @dataclass(frozen=True)
 class Form:
     kind: Kind

@@ -18,9 +18,9 @@ from kernsift.data.labels import like_classes
 from kernsift.data.sources import RowSource
 from kernsift.fitting.training import Training
 from kernsift.model.expansion import Expansion
+from kernsift.model.heads import Head, plain_head
 from kernsift.model.inputs import Inputs
 from kernsift.model.predictor import Model
-from kernsift.model.voting import Voting
 
 MOST_CLASSES = 1000
 POSITIVE = 1e-300  # the lower limit of a setting that must be above zero
@@ -88,8 +88,8 @@ class Learner(BaseEstimator):
             y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         return Training(source, inputs, y, weights, groups, classes)
 
-    def _finish(self, data: Training, expansion: Expansion, voting: Voting, **about: Any) -> None:
-        self.model_ = Model(expansion, voting, data.inputs, {"learner": type(self).__name__, **about})
+    def _finish(self, data: Training, expansion: Expansion, head: Head, **about: Any) -> None:
+        self.model_ = Model(expansion, head, data.inputs, {"learner": type(self).__name__, **about})
         if data.classes is not None:
             self.classes_ = data.classes
         for stale in ("n_features_in_", "feature_names_in_"):
@@ -105,7 +105,7 @@ class Learner(BaseEstimator):
         self.functions_ = list(functions)
         self.relevant_objects_, self.relevant_functions_ = (expansion.relevant_objects, expansion.relevant_functions)
         own = [position for position, function in enumerate(functions) if isinstance(function, Custom)]
-        self._finish(data, expansion, Voting(data.classes), custom_functions=own, **about)
+        self._finish(data, expansion, plain_head(data.classes), custom_functions=own, **about)
 
     def _seed(self) -> int:
         """With no `random_state` a fit is still repeatable."""

@@ -9,8 +9,8 @@ from kernsift.compare import Embedding
 from kernsift.compute.arrays import Array, dense, spans
 from kernsift.compute.points import Points
 from kernsift.estimators.svm_job import KernelClassifier, SvmJob, merge
+from kernsift.model.heads import Vote
 from kernsift.model.libsvm_export import pairwise_layout
-from kernsift.model.voting import Voting
 from kernsift.parallel import Tasks
 from kernsift.solvers.convergence import warn_unconverged
 from kernsift.solvers.exact import Rows, Support, solve_exact
@@ -64,8 +64,9 @@ class ExactSVC(KernelClassifier):
         self._require_one_of("decision_function_shape", "ovr", "ovo")
         data = self._training(X, y, sample_weight, groups)
         job = self._job(data, comparisons=len(data) ** 2 / 4).holding_all()
-        voting = Voting(data.classes, "ovo", by_pair=self.decision_function_shape == "ovo")
-        pairs = voting.sides()
+        assert data.classes is not None
+        head = Vote(data.classes, "ovo", by_pair=self.decision_function_shape == "ovo")
+        pairs = head.sides()
         self.support_, weights, self.intercept_, violation = _solve(job, pairs)
         if violation > 2 * self.tol:
             warn_unconverged("ExactSVC", violation, self.tol)
@@ -73,7 +74,7 @@ class ExactSVC(KernelClassifier):
         self._finish(
             data,
             job.expansion(self.support_, stored, weights, self.intercept_),
-            voting,
+            head,
             C=self.C,
             gamma=job.kernel.form.gamma,
             device=job.kernel.backend.name,

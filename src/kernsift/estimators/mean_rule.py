@@ -9,7 +9,7 @@ from kernsift.compare import Embedding
 from kernsift.compute.arrays import MEGABYTE
 from kernsift.estimators.base import POSITIVE
 from kernsift.estimators.svm_job import KernelClassifier, SvmJob, merge
-from kernsift.model.voting import Voting
+from kernsift.model.heads import Vote
 from kernsift.parallel import Tasks
 from kernsift.solvers.convergence import warn_unconverged
 from kernsift.solvers.exact import Support
@@ -99,8 +99,9 @@ class MeanRuleSVC(KernelClassifier):
         data = self._training(X, y, sample_weight, groups)
         size = min(self.sample_size, len(data))
         job = self._job(data, comparisons=size**2)
-        voting = Voting(data.classes, "ovo" if self.multiclass == "ovo" else "ovr")
-        sides = voting.sides()
+        assert data.classes is not None
+        head = Vote(data.classes, "ovo" if self.multiclass == "ovo" else "ovr")
+        sides = head.sides()
         plan = Plan(
             self.sample_size, self.subsample_size if self.sampling == "smart" else None, self._seed(), deadline, sides
         )
@@ -131,7 +132,7 @@ class MeanRuleSVC(KernelClassifier):
         self._finish(
             data,
             expansion,
-            voting,
+            head,
             C=self.C,
             gamma=job.kernel.form.gamma,
             n_estimators=self.n_estimators_,

@@ -15,8 +15,8 @@ from kernsift.estimators.base import POSITIVE, Learner
 from kernsift.fitting.secondary import SecondaryFeatures
 from kernsift.fitting.track import FUNCTIONS, OBJECTS, Cut, Fit, Fold, Scale, Track, fewer
 from kernsift.fitting.training import Training
+from kernsift.model.heads import plain_head
 from kernsift.model.predictor import Model
-from kernsift.model.voting import Voting
 from kernsift.selection.relevance import Search, Setting, Trial, follow
 from kernsift.selection.splits import make_folds
 from kernsift.solvers.convergence import warn_unconverged
@@ -33,7 +33,7 @@ class Sweep(NamedTuple):
     model: Model
 
     def scores(self, X: Any) -> Array:
-        """(points, rows, outputs); `model.voting` turns one point's scores into labels."""
+        """(points, rows, outputs); `model.head` turns one point's scores into labels."""
         scores = np.concatenate(list(self.model.stream(X, lambda block: block)))
         return scores.reshape(len(scores), len(self.table), -1).transpose(1, 0, 2)
 
@@ -133,7 +133,7 @@ class RelevanceMachine(Learner):
             warn_unconverged("a point of the sweep", table["gap"].max(), self.tol)
         coef = np.concatenate([fit.coef.reshape(len(fit.coef), -1) for fit in fits])
         expansion = track.features.expansion(coef, np.concatenate([fit.intercept for fit in fits]))
-        return Sweep(table, Model(expansion, Voting(data.classes), data.inputs, device=self.device))
+        return Sweep(table, Model(expansion, plain_head(data.classes), data.inputs, device=self.device))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -151,7 +151,7 @@ class RelevanceMachine(Learner):
     def _losses(self, data: Training, rows: Array) -> list[Loss]:
         return [
             self._loss(column.copy(), data.weights[rows])
-            for column in Voting(data.classes).targets(data.targets[rows]).T
+            for column in plain_head(data.classes).targets(data.targets[rows]).T
         ]
 
     def _checked_training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:

@@ -18,7 +18,7 @@ def assess(estimator: Any, X: Any, test: RowSource) -> dict[str, Any]:
     assert test.labels is not None
     model, began = getattr(estimator, "model_", None), time.perf_counter()
     if isinstance(model, Model):
-        blocks = model.stream(X, lambda scores: (model.voting.labels(scores), model.voting.decision(scores)))
+        blocks = model.stream(X, lambda scores: (model.head.labels(scores), model.head.decision(scores)))
         labels, decision = map(np.concatenate, zip(*blocks, strict=True))
         seconds = time.perf_counter() - began
     else:

@@ -94,13 +94,13 @@ def _path(estimator: Any, experiment: Sweep, train: Subset, test: Subset) -> pd.
             plain = estimator.cv_results_.query("beta == beta.min() and objects_allowed == objects_allowed.max()")
             lowest = plain["selectivity"][plain["loss"].idxmin()]
         sweep = estimator.sweep(train, selectivity=experiment.path or steps[steps > np.clip(lowest, 1e-8, 0.1) / 5])
-    voting, truth, rows = sweep.model.voting, np.asarray(test.labels), []
+    head, truth, rows = sweep.model.head, np.asarray(test.labels), []
     parts = np.array_split(np.random.default_rng(0).permutation(len(truth)), min(PARTS, len(truth)))
     for scores in sweep.scores(test):
-        labels = voting.labels(scores)
-        by_row = (labels - truth) ** 2 if voting.classes is None else labels == truth
+        labels = head.labels(scores)
+        by_row = (labels - truth) ** 2 if head.classes is None else labels == truth
         spread = np.std([by_row[part].mean() for part in parts], ddof=len(parts) > 1)
-        rows.append(score(truth, labels, voting.decision(scores), voting.classes) | {"sd_over_parts": spread})
+        rows.append(score(truth, labels, head.decision(scores), head.classes) | {"sd_over_parts": spread})
     return pd.concat([sweep.table, pd.DataFrame(rows)], axis=1).rename_axis("point").reset_index()
 
 

@@ -24,7 +24,7 @@ from kernsift.data.files import ABANDONED_AFTER, atomic
 from kernsift.data.sources import Objects
 from kernsift.fitting.training import Training
 from kernsift.model.expansion import Part
-from kernsift.model.voting import Voting
+from kernsift.model.heads import plain_head
 from kernsift.parallel import Tasks
 from kernsift.solvers.losses import Loss
 from kernsift.solvers.quasi_newton import Factor
@@ -37,7 +37,7 @@ OWN_CURVATURE = 10.0  # given to the rows that are objects; a row within the mar
 
 def smooth_loss(data: Training, rows: Array | slice) -> Loss:
     """Squared hinge or squares, with arrays of shape (rows, outputs)."""
-    targets, weights = Voting(data.classes).targets(data.targets[rows]), data.weights[rows][:, None]
+    targets, weights = plain_head(data.classes).targets(data.targets[rows]), data.weights[rows][:, None]
     return Loss.squares(targets, weights) if data.classes is None else Loss.squared_hinge(targets, weights)
 
 

@@ -11,11 +11,13 @@ from kernsift.compare.comparers import Comparer, VectorComparer
 from kernsift.compute.arrays import Array
 from kernsift.compute.backend import Backend, Term
 from kernsift.compute.points import Frame, Points
+from kernsift.compute.records import record
 from kernsift.data.sources import Objects
 
 SINGLE_ABOVE = 256  # objects; a smaller part gains too little from single precision
 
 
+@record("part")
 @dataclass(frozen=True)
 class Part:
     """One comparer's share of the sum."""
@@ -54,6 +56,7 @@ class Part:
         return {name: value for name, value in self.__dict__.items() if name != "placed"}
 
 
+@record("expansion")
 @dataclass(frozen=True)
 class Expansion:
     parts: Sequence[Part]

@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from kernsift.compute.arrays import Array, Matrix, dense, with_width
+from kernsift.compute.records import record
 from kernsift.data.sources import ArraySource, Objects, RowSource
 
 
+@record("inputs")
 @dataclass(frozen=True)
 class Inputs:
     kind: Literal["vectors", "table", "objects", "stack"]

@@ -12,7 +12,7 @@ from kernsift.compute.forms import Form, Kind
 from kernsift.data.files import atomic
 from kernsift.data.libsvm import write_rows
 from kernsift.model.expansion import Expansion
-from kernsift.model.voting import Voting
+from kernsift.model.heads import Head, Vote
 
 KERNELS = {Kind.LINEAR: "linear", Kind.POLYNOMIAL: "polynomial", Kind.RBF: "rbf"}
 
@@ -27,10 +27,10 @@ def pairwise_layout(weights: Array, sides: list[tuple[int, int | None]], count: 
     return owners, coef
 
 
-def write_libsvm_model(path: str | os.PathLike[str], expansion: Expansion, voting: Voting, base: int) -> None:
-    classes = voting.classes
-    if classes is None or (len(classes) > 2 and not voting.pairwise):
+def write_libsvm_model(path: str | os.PathLike[str], expansion: Expansion, head: Head, base: int) -> None:
+    if not isinstance(head, Vote) or (len(head.classes) > 2 and not head.pairwise):
         raise ValueError("LIBSVM's format holds classifiers of two classes, or of more by one against one")
+    classes = head.classes
     if classes.dtype.kind not in "biuf" or (classes % 1).any() or np.abs(classes.astype(float)).max() >= 2**31:
         raise ValueError("LIBSVM's format needs whole numbers as labels")
     comparer = expansion.parts[0].comparer if len(expansion.parts) == 1 else None
@@ -38,7 +38,7 @@ def write_libsvm_model(path: str | os.PathLike[str], expansion: Expansion, votin
     form: Form | None = comparer.forms[0] if plain and isinstance(comparer, VectorComparer) else None
     if form is None or form.kind not in KERNELS:
         raise ValueError("LIBSVM's format holds one linear, polynomial or RBF kernel, on features that are not scaled")
-    part, sides = expansion.parts[0], voting.sides()
+    part, sides = expansion.parts[0], head.sides()
     if len(classes) == 2:  # there a positive score means the first label
         classes, sides = classes[::-1], [(0, 1)]
     owners, coef = pairwise_layout(part.weights[0], sides, len(classes))

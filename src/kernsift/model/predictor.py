@@ -12,22 +12,24 @@ from kernsift.compare.functions import Custom, as_functions
 from kernsift.compute.arrays import MEGABYTE, Array
 from kernsift.compute.devices import choose_backend
 from kernsift.compute.progress import progress
+from kernsift.compute.records import record
 from kernsift.compute.threads import map_threads, thread_count
 from kernsift.data.sources import BLOCK_BYTES, RowSource
 from kernsift.model import storage
 from kernsift.model.expansion import Expansion
+from kernsift.model.heads import Head, Vote
 from kernsift.model.inputs import Inputs
 from kernsift.model.libsvm_export import write_libsvm_model
-from kernsift.model.voting import Voting
 
 COPIES = 6  # of a block, between reading it and scoring it
 SHARE_ABOVE = 2e8  # multiplications that are worth a block, and so a thread, of their own
 
 
+@record("model")
 @dataclass
 class Model:
     expansion: Expansion
-    voting: Voting
+    head: Head
     inputs: Inputs
     about: dict[str, Any] = field(default_factory=dict)  # the learner, and what it chose
     device: str = field(default="auto", metadata={"saved": False})
@@ -35,14 +37,14 @@ class Model:
 
     @property
     def classes_(self) -> Array | None:
-        return self.voting.classes
+        return self.head.classes
 
     def predict(self, X: Any) -> Array:
         """X is what training took, or a row source, which is read a block at a time within `memory_mb`."""
-        return np.concatenate(list(self.stream(X, self.voting.labels)))
+        return np.concatenate(list(self.stream(X, self.head.labels)))
 
     def decision_function(self, X: Any) -> Array:
-        return np.concatenate(list(self.stream(X, self.voting.decision)))
+        return np.concatenate(list(self.stream(X, self.head.decision)))
 
     def stream(self, X: Any, finish: Callable[[Array], Any]) -> Iterator[Any]:
         """`finish(scores)` for each block of rows, in order."""
@@ -86,10 +88,11 @@ class Model:
         functions, rows, outputs, weights = self.expansion.terms()
         names = rows if identifiers is None else np.asarray(identifiers, object)[rows]
         table = {"object": names, "row": rows, "function": np.array(self.expansion.functions, object)[functions]}
-        if (classes := self.voting.classes) is not None:
+        if isinstance(self.head, Vote):
+            classes = self.head.classes
             sides = [
-                f"{classes[i]}" + (f" against {classes[j]}" if self.voting.pairwise and j else "")
-                for i, j in self.voting.sides()
+                f"{classes[i]}" + (f" against {classes[j]}" if self.head.pairwise and j else "")
+                for i, j in self.head.sides()
             ]
             table["for_class"] = np.array(sides, object)[outputs]
         return pd.DataFrame({**table, "weight": weights}).sort_values(["row", "function"], ignore_index=True)
@@ -100,7 +103,7 @@ class Model:
 
     def export_libsvm(self, path: str | os.PathLike[str]) -> None:
         """Write an SVM in LIBSVM's model format."""
-        write_libsvm_model(path, self.expansion, self.voting, 0 if self.inputs.layout.get("zero_based") else 1)
+        write_libsvm_model(path, self.expansion, self.head, 0 if self.inputs.layout.get("zero_based") else 1)
 
 
 def bare_name(name: str) -> str:
