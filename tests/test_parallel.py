@@ -9,13 +9,13 @@ import time
 import numpy as np
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_limits
 
 from kernsift import ExactSVC, MeanRuleSVC, StreamingRelevanceClassifier, open_libsvm
 from kernsift.compare import RBF
 from kernsift.compute.devices import find_devices
-from kernsift.parallel import cluster
+from kernsift.parallel import PRIVATE_DASHBOARD, cluster
 
 
 @pytest.fixture
@@ -88,3 +88,13 @@ def test_a_killed_worker_costs_only_its_task(source, tmp_path):
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_scheduler_without_workers_does_not_hang():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": dict(PRIVATE_DASHBOARD)}
+    with (
+        LocalCluster(n_workers=0, protocol="tcp://", **options) as empty,
+        pytest.raises(TimeoutError, match="only 0 of 1 Dask workers arrived"),
+        cluster(empty.scheduler_address, 1, wait_seconds=0.2),
+    ):
+        pass
