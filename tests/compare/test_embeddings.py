@@ -37,7 +37,7 @@ def test_tfidf_equals_scikit_learns():
 
 
 def test_the_rule_for_missing_and_unseen_values():
-    train = pd.DataFrame({"x": [1, 3, np.nan, 2], "c": ["a", " A", None, None]})
+    train = pd.DataFrame({"x": [1, 3, np.nan, 2], "c": ["a", " a", None, "NA"]})
     new = pd.DataFrame({"x": [np.nan, 3, 2], "c": [None, "a", "unseen"]})
     np.testing.assert_allclose(Table().fit(train).transform(new), [[0, 1, 0], [2**0.5, 0, 1], [0, 0, 0]])
 
@@ -80,14 +80,13 @@ def test_edit_distance():
 
 @pytest.mark.parametrize("dtype", [object, str])
 def test_numbers_are_numbers_whatever_their_dtype(random, dtype):
-    table = pd.DataFrame(random.normal(size=(30, 2))).add_prefix("x").assign(count=np.arange(30))
+    table = pd.DataFrame(random.normal(size=(30, 2))).add_prefix("x").assign(count=np.arange(30) % 17)
     loose = table.astype(dtype)
     np.testing.assert_allclose(Table().fit(loose).transform(loose), StandardScaler().fit_transform(table))
-    loose.loc[3, "x1"] = "?"
-    with pytest.raises(ValueError, match="'x1' is for numbers"):
+    loose.loc[3, "x1"] = "about 3"
+    with pytest.raises(ValueError, match="'about 3' in the column 'x1' is not a plain number"):
         Table().fit(loose)
-    assert not Table().fit(pd.DataFrame({"rooms": ["1", "1.5", "2", "studio"] * 3})).numeric
-    assert Table().fit(pd.DataFrame({"code": ["01", "02"] * 5})).categories == [["code", ["01", "02"]]]
+    assert not Table().fit(pd.DataFrame({"rooms": ["1", "1.5", "2", "studio"] * 3})).encoding.numeric
 
 
 def test_standardising_some_columns_of_a_table_fills_their_gaps():

@@ -1,6 +1,5 @@
-"""Tables with numbers, categories, text and gaps, as vectors."""
+"""Tables with numbers, dates, categories, text and gaps, as vectors."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from kernsift.compare.embeddings import Embedding, column_scales
-from kernsift.compare.text import TfIdf, as_strings
+from kernsift.compare.encoding import Encoding
 from kernsift.compute.arrays import Array, Matrix
 from kernsift.compute.records import record
 from kernsift.data.sources import Objects
@@ -19,98 +18,69 @@ DENSE_BELOW = 256  # columns of categories and terms
 @record("table_embedding")
 @dataclass(frozen=True)
 class Table(Embedding):
-    """Numbers standardised, categories one-hot, and text as TF-IDF, all matched by column name.
+    """Numbers and dates standardised, categories one-hot, and text and sequences as TF-IDF.
 
-    A missing number becomes its column's training mean. A missing category is a category of its own, and one
-    that training saw at most once matches none. Letter case and surrounding spaces do not tell categories apart.
-    A column of strings is text if `text` or the frame's attrs["text"] names it, or if it is mostly distinct
-    values of several words. One of mostly numbers is numeric, whatever its dtype, unless that is "category".
+    Columns are matched by name. A missing number becomes its column's training mean. A missing category is a category
+    of its own, and one that training saw at most once matches none. A column that only counts or names the rows is
+    set aside, with a warning.
+
+    Parameters
+    ----------
+    categorical, text : str or sequence of str, default=()
+        Columns to read in that way, whatever they look like. The data frame's `attrs` may list them too.
+    keep : str or sequence of str, default=()
+        Columns to use though they seem only to count or name the rows.
+
+    Attributes
+    ----------
+    encoding : Encoding
+        How the columns become numbers, codes and sparse vectors.
+    centre, factors : ndarray of shape (len(encoding.numeric),)
+        Each number becomes ``(number - centre) * factor``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"size": [1.0, 3.0, 1.0, 3.0], "colour": ["red", "red", "blue", "blue"]})
+    >>> Table().fit(frame).transform(frame[:2]).tolist()
+    [[-1.0, 0.0, 1.0], [1.0, 0.0, 1.0]]
     """
 
     categorical: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
-    numeric: Any = field(default=None, compare=False, repr=False)
+    keep: tuple[str, ...] = ()
+    encoding: Any = field(default=None, compare=False, repr=False)
     centre: Any = field(default=None, compare=False, repr=False)
     factors: Any = field(default=None, compare=False, repr=False)
-    categories: Any = field(default=None, compare=False, repr=False)  # [name, values] for each categorical column
-    documents: Any = field(default=None, compare=False, repr=False)  # a TfIdf for each text column
 
     def __post_init__(self) -> None:
-        for name in ("categorical", "text"):
+        for name in ("categorical", "text", "keep"):
             names = getattr(self, name)
             object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
 
     def fit(self, objects: Objects) -> Self:
         if not hasattr(objects, "iloc"):
             raise ValueError("the embedding Table() needs a data frame; for arrays use Standardised()")
-        if missing := {*self.categorical, *self.text} - set(objects.columns):
-            raise ValueError(f"the table has no column {min(missing)!r}")
-        numeric, categories, documents = [], [], []
-        listed = {*self.categorical, *self.text, *objects.attrs.get("categorical", ())}
-        for name, dtype in objects.dtypes.items():
-            if name not in listed and (dtype.kind in "biufmM" or _holds_numbers(objects[name])):
-                numeric.append(name)
-                continue
-            values = _categories(objects, name)
-            counts = Counter(values)
-            wordy = 2 * len(counts) > len(values) and sum(value.count(" ") for value in values) > 2 * len(values)
-            if name in (*self.text, *objects.attrs.get("text", ())) or (wordy and name not in self.categorical):
-                documents.append(TfIdf(name).fit(objects))
-            else:
-                categories.append([name, sorted(value for value, count in counts.items() if count > 1)])
-        numbers = _numbers(objects, numeric)
+        encoding = Encoding.fit(objects, self.categorical, self.text, self.keep)
+        numbers = encoding.transform(objects).numbers
         known = ~np.isnan(numbers)
         means = np.nansum(numbers, axis=0) / np.maximum(known.sum(axis=0), 1)
         centre, spread = column_scales(np.where(known, numbers, means))
         factors = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
-        return replace(
-            self, numeric=numeric, centre=centre, factors=factors, categories=categories, documents=documents
-        )
+        return replace(self, encoding=encoding, centre=centre, factors=factors)
 
     def transform(self, objects: Objects) -> Matrix:
-        numbers = np.nan_to_num((_numbers(objects, self.numeric) - self.centre) * self.factors, copy=False)
-        parts = [documents.transform(objects) for documents in self.documents]
-        for name, distinct in self.categories:
-            position = {value: number for number, value in enumerate(distinct)}
-            columns = np.array([position.get(value, -1) for value in _categories(objects, name)], np.int32)
-            starts = np.append(0, np.cumsum(columns >= 0)).astype(np.int32)
-            parts.append(
-                sparse.csr_array((np.ones(starts[-1]), columns[columns >= 0], starts), (len(objects), len(distinct)))
-            )
-        if sum(part.shape[1] for part in parts) < DENSE_BELOW:
-            return np.hstack([numbers, *(part.toarray() for part in parts)])
-        return sparse.hstack([sparse.csr_array(numbers), *parts], format="csr")
+        numbers, codes, blocks = self.encoding.transform(objects)
+        numbers = np.nan_to_num((numbers - self.centre) * self.factors, copy=False)
+        for column, categories in zip(codes.T, self.encoding.categories, strict=True):
+            blocks.append(_one_hot(column, len(categories.values)))
+        if sum(block.shape[1] for block in blocks) < DENSE_BELOW:
+            return np.hstack([numbers, *(block.toarray() for block in blocks)])
+        return sparse.hstack([sparse.csr_array(numbers), *blocks], format="csr")
 
 
-def _holds_numbers(column: Any) -> bool:
-    """Numbers as objects or as text. Among text, few distinct numbers are codes, and so are any beside many words."""
-    import pandas as pd
-
-    values = column.dropna().infer_objects()
-    if values.dtype == "category" or values.dtype.kind != "O":
-        return values.dtype.kind in "biuf"
-    numbers = pd.to_numeric(values, errors="coerce")
-    words, distinct = values[numbers.isna()].nunique(), numbers.nunique()
-    return (distinct > 10 * words and words < 3) and ((numbers.dropna() % 1).any() or 2 * distinct > len(values))
-
-
-def _categories(table: Any, name: str) -> list[str]:
-    # A column of whole numbers turns into floats when it has a gap, and must still name the same categories.
-    return [value.replace("\xa0", " ").strip().casefold().removesuffix(".0") for value in as_strings(table, name)]
-
-
-def _numbers(table: Any, names: list[str]) -> Array:
-    numbers = np.empty((len(table), len(names)), order="F")
-    for position, name in enumerate(names):
-        column = table[name]
-        if column.dtype.kind in "mM":
-            column = column.dt.as_unit("s").astype("int64").where(column.notna())
-        try:
-            numbers[:, position] = column.to_numpy(np.float64, na_value=np.nan)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"column {name!r} is for numbers, unless its dtype is category in training: {error}"
-            ) from None
-        if np.isinf(numbers[:, position]).any():
-            raise ValueError(f"column {name!r} holds infinity")
-    return numbers
+def _one_hot(codes: Array, width: int) -> Matrix:
+    """A row of zeros for the code -1."""
+    known = codes >= 0
+    starts = np.append(0, np.cumsum(known)).astype(np.int32)
+    return sparse.csr_array((np.ones(starts[-1]), codes[known], starts), (len(codes), width))

@@ -72,7 +72,8 @@ class LibsvmSource(RowSource):
     def layout(self) -> dict[str, Any]:
         return {"format": "libsvm", "zero_based": self.base == 0}
 
-    def aligned(self, layout: dict[str, Any]) -> "LibsvmSource":
+    def aligned(self, inputs: Any) -> "LibsvmSource":
+        layout = inputs.layout
         if self.stated or layout.get("zero_based", self.base == 0) == (self.base == 0):
             return self
         other = copy.copy(self)

@@ -72,7 +72,8 @@ def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, e
     from kernsift.data.libsvm import open_libsvm
 
     try:
-        return open_libsvm(paths[0], zero_based=options.get("zero_based")).aligned(layout)
+        source = open_libsvm(paths[0], zero_based=options.get("zero_based"))
+        return source if like is None else source.aligned(like)
     except DataError as error:
         guessed = like is None and options.get("format", "auto") == "auto" and ", line 1:" in str(error)
         raise DataError(f"{error}; if it is not a libsvm file, set format" if guessed else str(error)) from None

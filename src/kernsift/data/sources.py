@@ -50,8 +50,8 @@ class RowSource(ABC):
         """What a model must remember to read other files of this format in the same way."""
         return {}
 
-    def aligned(self, layout: dict[str, Any]) -> "RowSource":
-        """This source, read as the one that gave `layout` was."""
+    def aligned(self, inputs: Any) -> "RowSource":
+        """This source, read as the training file was. `inputs` is a model's `kernsift.model.inputs.Inputs`."""
         return self
 
     def names(self, numbers: Array) -> list[str]:

@@ -60,7 +60,7 @@ class Learner(BaseEstimator):
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, precomputed: bool = False) -> Training:
         functions = getattr(self, "functions", None)
         own = not precomputed and functions is not None and all(isinstance(f, Custom) for f in as_functions(functions))
-        inputs = Inputs.describe(X, precomputed, opaque=own)
+        inputs = Inputs.describe(X, precomputed, opaque=own, labels=y)
         if inputs.kind == "vectors" and not isinstance(X, RowSource):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X")
         source = inputs.source(X, type(self).__name__)

@@ -39,7 +39,7 @@ class Dataset:
         if self.format != "table":
             return []
         table = self.train.read()[0]
-        columns = [as_strings(table, words.column) for words in Table().fit(table).documents]
+        columns = [as_strings(table, words.column) for words in Table().fit(table).encoding.texts]
         return [" ".join(cells) for cells in zip(*columns, strict=True)]
 
     @cached_property

@@ -1,0 +1,76 @@
+"""A column of text as its distinct words, so that each word is looked at once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kernsift.compute.arrays import Array
+from kernsift.data.columns.column import GAP_WORDS, CellError
+
+# These are gaps among numbers and dates, but may well be categories.
+GAPS_AMONG_NUMBERS = GAP_WORDS | {".", "..", "--", "\\n", "-nan", "nat", "<na>", "missing", "unknown"}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells of one column.
+
+    Attributes
+    ----------
+    words : pyarrow.Array of str
+        The distinct cells, without surrounding blanks and without gaps.
+    codes : ndarray of shape (n_rows,)
+        Each row's position in `words`, or -1 for a gap.
+    """
+
+    words: Any
+    codes: Array
+
+    @staticmethod
+    def of(values: Any, gaps: Collection[str] = GAP_WORDS) -> "Cells":
+        """Read a pandas Series of any type as text. Empty cells and the lower-case words in `gaps` are gaps."""
+        if values.dtype == "category":
+            codes, distinct = values.array.codes, values.array.categories
+        else:
+            codes, distinct = values.factorize()
+        words = pa.array(distinct.astype("string"), pa.large_string())
+        if isinstance(words, pa.ChunkedArray):
+            words = words.combine_chunks()
+        return Cells(pc.utf8_trim_whitespace(words), codes).without({"", *gaps})
+
+    def without(self, gaps: Collection[str]) -> "Cells":
+        """Return these cells with equal words merged, and the lower-case words in `gaps` turned into gaps."""
+        is_gap = pc.is_in(pc.ascii_lower(self.words), pa.array(list(gaps), self.words.type))
+        merged = pc.if_else(is_gap, None, self.words).dictionary_encode()
+        if len(merged.dictionary) == len(self.words):
+            return self
+        return Cells(merged.dictionary, self.by_row(merged.indices.fill_null(-1).to_numpy(), -1))
+
+    @cached_property
+    def counts(self) -> Array:
+        """The number of rows that hold each word."""
+        return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.words) + 1)[1:]
+
+    def share(self, chosen: Array) -> float:
+        """Return the share of the filled rows that hold one of the words in a mask."""
+        return self.counts[chosen].sum() / max(self.counts.sum(), 1)
+
+    def by_row(self, values: Array, gap: Any) -> Array:
+        """Return each row's value, given one for each word and one for gaps."""
+        return np.append(values, np.array([gap], values.dtype))[self.codes]
+
+    def refuse(self, wrong: Array, cause: str) -> None:
+        """Raise a `CellError` for the first row that holds a word of the mask `wrong`. `cause` follows the word."""
+        if wrong.any() and (rows := self.by_row(wrong, False)).any():
+            row = int(rows.argmax())
+            raise CellError(row, f"{self.words[self.codes[row]].as_py()[:60]!r} {cause}")
+
+
+def matches(words: Any, pattern: str) -> Array:
+    """Return whether a regular expression is found in each word."""
+    return pc.match_substring_regex(words, pattern).fill_null(False).to_numpy(zero_copy_only=False)

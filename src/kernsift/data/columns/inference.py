@@ -1,0 +1,246 @@
+"""Deciding what each column of a table holds, from all its cells."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from kernsift.compute.arrays import Array
+from kernsift.data.columns.cells import GAPS_AMONG_NUMBERS, Cells, matches
+from kernsift.data.columns.column import MATCHING, CellError, Column, Schema
+from kernsift.data.columns.counters import RESERVED_NAMES, numbering
+from kernsift.data.columns.dates import compact_seconds, iso_seconds, seconds_by_order
+from kernsift.data.columns.numbers import plain_numbers, proven_decimal, split_amounts, to_numbers
+from kernsift.data.columns.parsing import refuse_unread, settle_order
+
+FEW_VALUES = 20  # as categories, this many lose little
+MOST_REMEMBERED = 2000  # categories of a column that a model keeps, to tell which are new
+PROBE = 200  # distinct words that show whether a column is worth trying as dates or amounts
+LEAST_SEQUENCE_LENGTH = 8  # the shortest peptides that are studied in bulk
+# A sequence's letters, and the length of k-mer that gives a few thousand kinds: 4^6 and 20^3.
+ALPHABETS = {"(?i)[ACGTUN-]": 6, "[ACDEFGHIKLMNPQRSTVWYX*-]": 3}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user has said about a table's columns, and what its file shows."""
+
+    categorical: Collection[Any] = ()
+    text: Collection[Any] = ()
+    keep: Collection[Any] = ()
+    decimal: str | None = None
+    date_order: str | None = None
+    labels: Array | None = None
+
+
+def infer_column(name: Any, values: Any, hints: Hints) -> Column:
+    """Decide what a column holds.
+
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    values : pandas.Series
+        All its cells, typed or as text.
+    hints : Hints
+        What is known beforehand.
+
+    Returns
+    -------
+    Column
+
+    Raises
+    ------
+    CellError
+        If the column is mostly numbers or dates but one cell is not, or if a cell can be read in two ways.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> infer_column("when", pd.Series(["01/31/2024", "02/01/2024"]), Hints()).date_order
+    'mdy'
+    """
+    if values.dtype == object:
+        values = values.infer_objects()
+    if name in hints.text:
+        return _text(name, Cells.of(values))
+    if name in hints.categorical:
+        return _category(name, Cells.of(values))
+    if values.dtype.kind in "biufmM":
+        column = Column(name, "date" if values.dtype.kind == "M" else "number")
+        return _measured(column, column.numbers(values), hints)
+    cells = Cells.of(values)
+    filled = cells.without(GAPS_AMONG_NUMBERS)
+    if found := _plain(name, filled, hints) or _dates(name, filled, hints) or _amounts(name, filled, hints):
+        column, numbers = found
+        unread = np.isnan(numbers)
+        if not _are_codes(filled, numbers):
+            refuse_unread(column, filled, unread)
+            return _measured(column, filled.by_row(numbers, np.nan), hints)
+    return _worded(name, cells, name in hints.keep)
+
+
+def infer_frame(frame: Any, hints: Hints, strict: bool = True) -> Schema:
+    """Decide what the columns of a data frame hold.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        Its `attrs` may list columns as "categorical", "text" or "keep", or hold earlier decisions as "columns". A
+        column whose dtype is "category" is categorical.
+    hints : Hints
+        These come before the frame's own.
+    strict : bool, default=True
+        If False, a column that cannot be read is left out, for the user's own function may yet understand it.
+
+    Returns
+    -------
+    Schema
+    """
+    earlier = frame.attrs.get("columns", {})
+    stated = {*hints.categorical, *hints.text, *hints.keep}
+    if isinstance(earlier, Schema) and not stated and all(name in earlier for name in frame.columns):
+        return earlier
+    typed = [name for name, dtype in frame.dtypes.items() if dtype == "category"]
+    hints = replace(
+        hints,
+        categorical={*hints.categorical, *frame.attrs.get("categorical", ()), *typed},
+        text={*hints.text, *frame.attrs.get("text", ())},
+        keep={*hints.keep, *frame.attrs.get("keep", ())},
+    )
+    schema = Schema()
+    for name, values in frame.items():
+        try:
+            known = isinstance(earlier, Schema) and name in earlier and name not in stated
+            schema[name] = earlier[name] if known else infer_column(name, values, hints)
+        except (CellError, TypeError) as error:  # a TypeError comes of cells such as lists
+            if strict:
+                raise ValueError(f"the column {name!r} cannot be read: {error}") from None
+    if schema and len(schema) == frame.shape[1] and all(column.is_set_aside for column in schema.values()):
+        return infer_frame(frame, replace(hints, keep=[frame.columns[-1]]))  # never the only feature
+    return schema
+
+
+def _plain(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
+    numbers = None if hints.decimal == "," else plain_numbers(cells.words)
+    return None if numbers is None else (Column(name, "number"), numbers)
+
+
+def _dates(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
+    if not matches(cells.words[:PROBE], r"\d[-/.,: ]|[-/ ]\d|\d[A-Za-z]").any():
+        return None
+    if (seconds := iso_seconds(cells.words)) is not None:
+        return Column(name, "date"), seconds
+    if np.isnan(list(seconds_by_order(cells.words[:PROBE]).values())).all():
+        return None
+    readings = seconds_by_order(cells.words)
+    if max(cells.share(~np.isnan(seconds)) for seconds in readings.values()) <= 1 / 2:
+        return None
+    order = hints.date_order or settle_order(cells, readings, name)
+    says_nothing = np.array_equal(readings["dmy"], readings["ymd"], equal_nan=True) and order == "ymd"
+    return Column(name, "date", date_order=None if says_nothing else order), readings[order]
+
+
+def _amounts(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
+    if split_amounts(cells.words[:PROBE])[0].null_count == len(cells.words[:PROBE]) > 0:
+        return None
+    digits, units = split_amounts(cells.words)
+    if cells.share(digits.is_valid().to_numpy(zero_copy_only=False)) <= 1 / 2 and len(cells.words):
+        return None
+    decimal = proven_decimal(digits) or hints.decimal
+    numbers = to_numbers(cells, digits, decimal, name)
+    kinds = units.dictionary_encode()
+    codes = kinds.indices.fill_null(-1).to_numpy()
+    commonest = np.bincount(codes[codes >= 0], cells.counts[codes >= 0], minlength=1).argmax()
+    numbers[(codes != commonest) & (numbers != 0)] = np.nan
+    unit = kinds.dictionary[commonest].as_py() if len(cells.words) else ""
+    return Column(name, "number", unit=unit, decimal=decimal), numbers
+
+
+def _are_codes(cells: Cells, numbers: Array) -> bool:
+    """Whether words that are mostly numbers or dates are better read as categories. Otherwise a stray is an error."""
+    unread = np.isnan(numbers)
+    few = len(numbers) <= FEW_VALUES and cells.counts.sum() >= 2 * len(numbers)
+    if not unread.any():
+        # 1.1 and 1.10, or 07 and 7, may be two codes. One value in two spellings is no more than a slip.
+        spellings = {MATCHING["exact"](word) for word in cells.words.to_pylist()} if few else ()
+        return 0 < len(np.unique(numbers)) <= len(spellings) / 2 and cells.counts.min() > 1
+    if few and cells.counts[unread].min() > 1:  # 2, 3, 4 and "more"
+        return True
+    measures = matches(cells.words, r"^[-+]?\d*[.,]\d+ ?\D*$|^\d+ ?\D\D+$|^\d{4}-\d\d-")
+    return unread.sum() > FEW_VALUES and not measures.any()  # ticket or seat numbers
+
+
+def _measured(column: Column, numbers: Array, hints: Hints) -> Column:
+    """Complete a column of numbers or dates from its values."""
+    seen = float(np.fmin.reduce(numbers, initial=np.nan)), float(np.fmax.reduce(numbers, initial=np.nan))
+    if column.kind == "number" and not column.unit:
+        if 1900_00_00 < seen[0] < seen[1] < 2100_00_00:
+            seconds = compact_seconds(numbers)
+            if np.array_equal(np.isnan(seconds), np.isnan(numbers)):
+                return _measured(replace(column, kind="date", date_order="compact"), seconds, hints)
+        if column.name not in hints.keep:
+            reserved = str(column.name).casefold() in RESERVED_NAMES
+            role = "counter" if reserved else numbering(column.name, numbers, hints.labels)
+            if role == "counter":
+                return replace(column, kind="counter", note=f"set aside {column.name!r}, which only numbers the rows")
+            if role == "position":
+                column = replace(column, note=f"{column.name!r} may be a time or a position, or only number the rows")
+    return replace(column, seen=None if np.isnan(seen[0]) else seen)
+
+
+def _worded(name: Any, cells: Cells, keep: bool) -> Column:
+    """Tell sequences, text, names and categories apart."""
+    rows, distinct = cells.counts.sum(), np.count_nonzero(cells.counts)
+    varied = distinct > FEW_VALUES or 2 * distinct > rows
+    if not keep and str(name).casefold() in RESERVED_NAMES:
+        return Column(name, "names", note=f"set aside {name!r}, which only names the rows")
+    if varied and (letters := _k_mer_length(cells.words[:PROBE])):
+        return Column(name, "sequence", letters=letters)
+    if 2 * distinct > rows and _is_wordy(cells):
+        return _text(name, cells)
+    once = cells.share(cells.counts == 1)
+    if once > 0.9 and rows > FEW_VALUES:
+        if keep:
+            return _text(name, cells)
+        return Column(name, "names", note=f"set aside {name!r}, because nearly all its values are seen only once")
+    column = _category(name, cells)
+    if once > 1 / 4 and rows > FEW_VALUES:
+        return replace(column, note=f"{once:.0%} of the values in {name!r} are seen only once, and so teach nothing")
+    return column
+
+
+def _category(name: Any, cells: Cells) -> Column:
+    if len(cells.words) > MOST_REMEMBERED:
+        return Column(name, "category")
+    seen = sorted({MATCHING["exact"](word) for word in cells.words.filter(cells.counts > 0).to_pylist()})
+    first_spelling: dict[str, str] = {}
+    for word in seen:
+        if (twin := first_spelling.setdefault(word.casefold().rstrip("."), word)) != word:
+            return Column(name, "category", seen=seen, note=f"{twin!r} and {word!r} in {name!r} are two categories")
+    return Column(name, "category", seen=seen)
+
+
+def _text(name: Any, cells: Cells) -> Column:
+    """Single words, such as names or formulas, share only their letters."""
+    if letters := _k_mer_length(cells.words[:PROBE]):
+        return Column(name, "sequence", letters=letters)
+    return Column(name, "text", letters=None if matches(cells.words[:PROBE], r"\s").mean() > 1 / 4 else 3)
+
+
+def _is_wordy(cells: Cells) -> bool:
+    """Whether the cells have more than three words on average."""
+    return bool(pc.count_substring(cells.words, " ").to_numpy() @ cells.counts > 2 * cells.counts.sum())
+
+
+def _k_mer_length(words: Any) -> int | None:
+    """The length of the runs by which these words are compared, if they are DNA, RNA or protein sequences."""
+    lengths = pc.utf8_length(words).to_numpy()
+    if not len(words) or np.median(lengths) < LEAST_SEQUENCE_LENGTH:
+        return None
+    for alphabet, length in ALPHABETS.items():
+        if pc.count_substring_regex(words, alphabet).to_numpy().sum() >= 0.98 * lengths.sum():  # a few odd residues
+            return min(length, int(np.median(lengths)) // 4)
+    return None
