@@ -44,3 +44,18 @@ def test_only_python_calls_a_loop_whose_sums_may_be_reordered():
     called = {callee for _, callee in calls if is_jitted(callee)}
     assert len(called) > 10
     assert [loop.__name__ for loop in called if loop.targetoptions["fastmath"]] == []
+
+
+def test_a_full_disk_only_loses_the_cache(python, tmp_path):
+    (tmp_path / "loops.py").write_text(
+        "from kernsift.compute.jit import compiled\n"
+        "@compiled()\ndef inner(x): return x + 1\n"
+        "@compiled()\ndef outer(x): return 2 * inner(x)\n"
+    )
+    code = (
+        f"import resource, sys; sys.path.append({str(tmp_path)!r}); import loops\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); print(loops.outer(1))"
+    )
+    finished = python(code, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert finished.stdout == "4\n", finished.stderr
+    assert not list(tmp_path.rglob("*.nbc"))

@@ -1,9 +1,11 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from kernsift.compute.threads import as_task, map_threads, thread_count
+from kernsift.compute.threads import as_task, map_threads, raise_if_cancelled, thread_count
 
 
 def blas_threads():
@@ -20,3 +22,23 @@ def test_a_task_on_any_thread_holds_the_blas_at_one_and_gives_it_back():
 def test_results_keep_their_order_and_tasks_start_no_threads():
     with threadpool_limits(2):
         assert list(map_threads(lambda k: (k, thread_count()), range(30))) == [(k, 1) for k in range(30)]
+
+
+def test_a_failure_ends_the_tasks_that_are_running(monkeypatch):
+    monkeypatch.setattr("kernsift.compute.threads.thread_count", lambda: 2)
+    started, ended = Event(), []
+
+    def task(number):
+        if number == 0:
+            started.wait(30)
+            raise KeyboardInterrupt
+        started.set()
+        for _ in range(3000):
+            raise_if_cancelled()
+            time.sleep(0.01)
+        ended.append(number)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(map_threads(task, range(2)))
+    assert not ended
+    raise_if_cancelled()

@@ -1,6 +1,7 @@
 """The one way that this package compiles a loop."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -27,8 +28,19 @@ def compiled(*, fastmath: bool = False, inline: bool = False) -> Callable[[Any],
 
     def decorate(function: Any) -> Any:
         try:
-            return numba.njit(cache=True, **options)(function)
+            dispatcher: Any = numba.njit(cache=True, **options)(function)
         except RuntimeError:  # neither the installation nor the home folder is writable
             return numba.njit(**options)(function)
+        if numba.extending.is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
+            dispatcher.compile = partial(_compile_despite_full_disk, dispatcher.compile)
+        return dispatcher
 
     return decorate
+
+
+def _compile_despite_full_disk(compile_signature: Callable[[Any], Any], signature: Any) -> Any:
+    """Numba raises when it cannot save what it has compiled. By then it holds the code, so a second call finds it."""
+    try:
+        return compile_signature(signature)
+    except OSError:
+        return compile_signature(signature)

@@ -1,14 +1,16 @@
 """Threads in one process.
 
-The thread count is the BLAS's, so `OMP_NUM_THREADS` and `threadpoolctl` govern everything. Work is cut
-into pieces that do not depend on that count, and each piece runs on one BLAS thread, so neither do results.
+The thread count is the BLAS's, so `OMP_NUM_THREADS` and `threadpoolctl` govern everything, within the processors that
+the container or Slurm job has. Work is cut into pieces that do not depend on that count, and each piece runs on one
+BLAS thread, so neither do results.
 """
 
+import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -16,8 +18,12 @@ from typing import Any, TypeVar
 import numpy  # noqa: F401  (loads the BLAS that is inspected below)
 from threadpoolctl import ThreadpoolController
 
+from kernsift.compute.budget import processor_limit
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+QUEUED_PER_THREAD = 4  # pieces; enough to keep threads busy, and few enough to bound the memory of their results
 
 _lock = threading.Lock()
 _local = threading.local()
@@ -36,12 +42,26 @@ def _current() -> list[tuple[Any, int]]:
 
 
 def _set(library: Any, count: int) -> None:
-    # From 3.8, threadpoolctl ignores every thread but the first that set a limit. Here any may be first or last.
-    getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
+    if not hasattr(library, "clear_controlling_thread"):
+        library.set_num_threads(count)
+        return
+    # From version 3.8, threadpoolctl obeys only the first thread that set a limit, until that claim is cleared. Here
+    # any thread may be the first or the last, and afterwards the user's own thread must be obeyed again.
+    library.clear_controlling_thread(force=True)
+    library.set_num_threads(count)
+    library.clear_controlling_thread()
 
 
 def in_task() -> bool:
+    """Return whether the caller is one of many tasks that share the processors."""
     return getattr(_local, "in_task", False)
+
+
+def raise_if_cancelled() -> None:
+    """End a long task whose `map_threads` has been interrupted or has failed. Anywhere else, do nothing."""
+    cancelled = getattr(_local, "cancelled", None)
+    if cancelled is not None and cancelled.is_set():
+        raise CancelledError
 
 
 def thread_count() -> int:
@@ -49,8 +69,12 @@ def thread_count() -> int:
     if in_task():
         return 1
     with _lock:
-        # Other packages may bring a BLAS that was built for one thread.
-        return max((count for _, count in (_saved if _holders else _current())), default=1)
+        counts = [count for _, count in (_saved if _holders else _current())]
+    if not counts:  # threadpoolctl cannot see Accelerate, the BLAS of macOS
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        counts = [max(int(asked), 1) if asked.isdecimal() else processor_limit()]
+    # The largest count is the user's wish, since other packages may bring a BLAS that was built for one thread.
+    return min(max(counts), processor_limit())
 
 
 @contextmanager
@@ -87,19 +111,23 @@ def as_task(function: Callable[..., Result], *arguments: Any) -> Result:
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None) -> Iterator[Result]:
     """Yield results in order, from at most `most` threads, with only a few pieces in flight."""
     pieces = list(items)
-    count = min(thread_count(), len(pieces), most or len(pieces)) if len(pieces) > 1 else 1
+    count = 1
+    if len(pieces) > 1:
+        count = min(thread_count(), len(pieces), most or len(pieces))
     with one_blas_thread():
         if count == 1:
             yield from map(function, pieces)
             return
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(count)
+        cancelled = threading.Event()
+        pool = ThreadPoolExecutor(count, initializer=setattr, initargs=(_local, "cancelled", cancelled))
         try:
             for piece in pieces:
                 pending.append(pool.submit(as_task, function, piece))
-                if len(pending) > 4 * count:
+                if len(pending) > QUEUED_PER_THREAD * count:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
+            cancelled.set()
             pool.shutdown(cancel_futures=True)
