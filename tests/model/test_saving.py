@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn import metrics
 
 from kernsift import (
     ExactSVC,
@@ -17,7 +16,6 @@ from kernsift import (
 )
 from kernsift.compare import RBF, EditDistance, Standardised
 from kernsift.data.files import DataError
-from kernsift.model.scoring import score
 
 HERE = Path(__file__).parent
 
@@ -154,23 +152,6 @@ def test_prediction_keeps_to_its_memory_budget(random, svm_file, on_disk):
     tracemalloc.stop()
     assert peak < 4 << 20
     np.testing.assert_allclose(found, wanted)
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-def test_the_scorer_equals_scikit_learns(random, classes):
-    truth = random.integers(classes, size=300)
-    chances = np.round(random.random((300, classes)) + 0.3 * np.eye(classes)[truth], 1)
-    guess, decision = chances.argmax(axis=1), chances if classes > 2 else chances[:, 1]
-    wanted = {
-        "accuracy": metrics.accuracy_score(truth, guess),
-        "balanced_accuracy": metrics.balanced_accuracy_score(truth, guess),
-        "auc": metrics.roc_auc_score(np.eye(classes)[truth] if classes > 2 else truth, decision),
-        "mcc": metrics.matthews_corrcoef(truth, guess),
-    }
-    assert score(truth, guess, decision, np.arange(classes)) == pytest.approx(wanted)
-    assert score(truth * 1.0, guess) == pytest.approx(
-        {"mse": metrics.mean_squared_error(truth, guess), "r2": metrics.r2_score(truth, guess)}
-    )
 
 
 def test_a_users_function_gets_its_data_frame_back_whole(tmp_path):

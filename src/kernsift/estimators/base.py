@@ -8,44 +8,122 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import check_array, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from kernsift.compare.functions import Custom, Function, as_functions
 from kernsift.compute.arrays import Array
 from kernsift.data.labels import like_classes
 from kernsift.data.sources import RowSource
+from kernsift.estimators.validation import check_training
 from kernsift.fitting.training import Training
 from kernsift.model.expansion import Expansion
-from kernsift.model.heads import Head, plain_head
+from kernsift.model.heads import Head, Probabilities, plain_head
 from kernsift.model.inputs import Inputs
+from kernsift.model.metrics import Metric, get_metric
 from kernsift.model.predictor import Model
+from kernsift.selection.assessment import HeldOut, assess, unassessed_head
+from kernsift.selection.thresholds import needs_threshold
 
-MOST_CLASSES = 1000
 POSITIVE = 1e-300  # the lower limit of a setting that must be above zero
 
 
 class Learner(BaseEstimator):
+    """The base of all of kernsift's estimators.
+
+    A subclass's ``fit`` calls ``_training`` to check its arguments, trains an expansion, and hands it to ``_finish``.
+
+    Attributes
+    ----------
+    model_ : Model
+        What prediction uses, and what `save` writes.
+    held_out_ : HeldOutScore or None
+        The model's score on held-out rows, if training held any out.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Present if the training columns had strings as names.
+    """
+
     device: str
     model_: Model
 
     def predict(self, X: Any) -> Array:
+        """Predict a label or a value for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+            Rows like those of training. A row source is read a block at a time.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+
+        Examples
+        --------
+        >>> from kernsift import ExactSVC
+        >>> ExactSVC().fit([[0.0], [1.0]], ["low", "high"]).predict([[0.9]]).tolist()
+        ['high']
+        """
         return self._model().predict(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Accuracy, or R^2 for regression. A row source brings its own labels."""
-        from sklearn.metrics import accuracy_score, r2_score
+        """Return the accuracy of a classifier, or the R2 of a regressor.
 
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+        y : array-like of shape (n_rows,), default=None
+            The true labels or values. A row source brings its own.
+        sample_weight : array-like of shape (n_rows,), default=None
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from kernsift import ExactSVC
+        >>> ExactSVC().fit([[0.0], [1.0]], ["low", "high"]).score([[0.2], [0.3]], ["low", "high"])
+        0.5
+        """
+        from sklearn.metrics import accuracy_score, r2_score  # slow to import, and seldom needed
+
+        if y is None:
+            y = like_classes(X.labels, self._model().classes_)
         metric = accuracy_score if is_classifier(self) else r2_score
-        y = like_classes(X.labels, self._model().classes_) if y is None else y
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
     def explain(self, identifiers: Any = None) -> Any:
-        """A data frame of the model's objects, functions and weights. `identifiers` names the training rows."""
+        """List the model's weights.
+
+        Parameters
+        ----------
+        identifiers : array-like of shape (n_training_rows,), default=None
+            The names of the training rows, in their order.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each weight, with its object, training row, function and class.
+
+        Examples
+        --------
+        >>> from kernsift import ExactSVC
+        >>> ExactSVC().fit([[0.0], [1.0]], ["low", "high"]).explain(["first", "second"])["object"].tolist()
+        ['first', 'second']
+        """
         return self._model().explain(identifiers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which `kernsift.load_model` and the commands read.
+        """
         self._model().save(path)
 
     def __sklearn_tags__(self) -> Any:
@@ -57,129 +135,195 @@ class Learner(BaseEstimator):
         check_is_fitted(self, "model_")
         return replace(self.model_, device=self.device)
 
-    def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, precomputed: bool = False) -> Training:
+    def _training(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, precomputed: bool = False, opaque: bool = False
+    ) -> Training:
+        """Check the arguments of ``fit``. `opaque` says that only the user's own code will look at the objects."""
         functions = getattr(self, "functions", None)
-        own = not precomputed and functions is not None and all(isinstance(f, Custom) for f in as_functions(functions))
-        inputs = Inputs.describe(X, precomputed, opaque=own, labels=y)
+        if functions is not None and not precomputed:
+            opaque = all(isinstance(function, Custom) for function in as_functions(functions))
+        inputs = Inputs.describe(X, precomputed, opaque=opaque, labels=y)
         if inputs.kind == "vectors" and not isinstance(X, RowSource):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X")
-        source = inputs.source(X, type(self).__name__)
-        y, groups = source.labels if y is None else y, source.groups if groups is None else groups
+        name = type(self).__name__
+        source = inputs.source(X, name)
+        y = source.labels if y is None else y
         if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None: the data has no labels"
-            )
-        y = column_or_1d(y, warn=True)
-        weights = np.broadcast_to(1.0, y.shape) if sample_weight is None else np.asarray(sample_weight, np.float64)
-        groups = None if groups is None else np.asarray(groups)
-        for name, values in (("y", y), ("sample_weight", weights), ("groups", groups)):
-            if values is not None and values.shape != (len(source),):
-                raise ValueError(
-                    f"X has {len(source)} rows, but {name} has shape {values.shape}: inconsistent numbers of samples"
-                )
-        if len(source) < 2:
-            raise ValueError(f"training needs at least two rows, and there is {len(source)} sample(s)")
-        if sample_weight is not None and not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-            raise ValueError("sample_weight must be finite and not negative, with at least one non-zero weight")
-        classes = None
-        if is_classifier(self):
-            classes, y, weights = _encode(y, weights, getattr(self, "class_weight", None))
-        else:
-            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        return Training(source, inputs, y, weights, groups, classes)
+            raise ValueError(f"{name} requires y to be passed, but the target y is None: the data has no labels")
+        groups = source.groups if groups is None else groups
+        class_weight = getattr(self, "class_weight", None)
+        data = check_training(source, inputs, y, sample_weight, groups, is_classifier(self), class_weight)
+        self._metric(data)  # a mistyped name is refused before the work
+        return data
 
-    def _finish(self, data: Training, expansion: Expansion, head: Head, **about: Any) -> None:
-        self.model_ = Model(expansion, head, data.inputs, {"learner": type(self).__name__, **about})
-        if data.classes is not None:
-            self.classes_ = data.classes
+    def _metric(self, data: Training) -> Metric:
+        return get_metric(getattr(self, "metric", "auto"), data.classes)
+
+    def _finish(
+        self, data: Training, expansion: Expansion, head: Head, held_out: HeldOut | None = None, **about: Any
+    ) -> None:
+        """Make the model. Held-out scores calibrate its head, set any thresholds, and give the score that it reports.
+
+        `head` says what the outputs are: `Number`, `Vote` for margins, or `Probabilities` for logits. `about` is
+        what the learner chose, as plain values.
+        """
+        score = None
+        if held_out is None or not len(held_out.rows):
+            head = unassessed_head(data, head)
+        else:
+            metric = self._metric(data)
+            calibrated, score = assess(data, held_out, metric, head)
+            head = calibrated if needs_threshold(metric) else self._final_head(head, calibrated)
+        about = {"learner": type(self).__name__, **about}
+        self._adopt(Model(expansion, head, data.inputs, about, held_out=score))
+
+    def _final_head(self, plain: Head, calibrated: Head) -> Head:
+        """An SVM has probabilities only with ``probability=True``, and as in scikit-learn keeps its vote even then."""
+        if not hasattr(self, "probability") or not isinstance(calibrated, Probabilities):
+            return calibrated
+        return replace(calibrated, keep_vote=True) if self.probability else plain
+
+    def _adopt(self, model: Model) -> None:
+        """Set the fitted attributes from a finished model."""
+        self.model_ = model
+        self.held_out_ = model.held_out
+        if model.classes_ is not None:
+            self.classes_ = model.classes_
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
-        if data.inputs.shape:
-            self.n_features_in_ = data.inputs.shape[0]
-        if data.inputs.names and all(isinstance(name, str) for name in data.inputs.names):
-            self.feature_names_in_ = np.array(data.inputs.names, object)
+        if model.inputs.shape:
+            self.n_features_in_ = model.inputs.shape[0]
+        if model.inputs.names and all(isinstance(name, str) for name in model.inputs.names):
+            self.feature_names_in_ = np.array(model.inputs.names, object)
 
     def _finish_relevance(
-        self, data: Training, expansion: Expansion, functions: Sequence[Function], **about: Any
+        self,
+        data: Training,
+        expansion: Expansion,
+        functions: Sequence[Function],
+        head: Head | None = None,
+        held_out: HeldOut | None = None,
+        **about: Any,
     ) -> None:
+        """`_finish`, for a learner that chooses among comparison functions and objects."""
         self.functions_ = list(functions)
-        self.relevant_objects_, self.relevant_functions_ = (expansion.relevant_objects, expansion.relevant_functions)
+        self.relevant_objects_ = expansion.relevant_objects
+        self.relevant_functions_ = expansion.relevant_functions
         own = [position for position, function in enumerate(functions) if isinstance(function, Custom)]
-        self._finish(data, expansion, plain_head(data.classes), custom_functions=own, **about)
+        self._finish(data, expansion, head or plain_head(data.classes), held_out, custom_functions=own, **about)
 
     def _seed(self) -> int:
-        """With no `random_state` a fit is still repeatable."""
+        """A seed from ``random_state``. Without one, a fit is still repeatable."""
         state = getattr(self, "random_state", None)
-        state = 0 if state is None else state
         if isinstance(state, np.random.Generator):
             return int(state.integers(2**31))
-        return int(check_random_state(state).randint(2**31 - 1))
+        return int(check_random_state(0 if state is None else state).randint(2**31 - 1))
 
     def _require(
         self, name: str, least: float, most: float = np.inf, *, whole: bool = False, also: tuple[Any, ...] = ()
     ) -> None:
-        """Check a numeric setting; `also` lists other values that it may take."""
-        value = getattr(self, name)
-        if isinstance(value, Integral if whole else Real) and least <= value <= most and value < np.inf:  # type: ignore[operator]
+        """Check a numeric setting. `also` lists the other values that it may take: strings or None."""
+        value: Any = getattr(self, name)
+        is_number = isinstance(value, Integral if whole else Real)
+        if is_number and least <= value <= most and value < np.inf:
             return
-        if (value is None or isinstance(value, str)) and value in also:
+        if isinstance(value, str | None) and value in also:
             return
-        bounds = "above 0" if least == POSITIVE else f"from {least:g}" + (f" to {most:g}" if most < np.inf else " up")
+        if least == POSITIVE:
+            bounds = "above 0" if most == np.inf else f"above 0 and at most {most:g}"
+        else:
+            bounds = f"from {least:g} up" if most == np.inf else f"from {least:g} to {most:g}"
+        kind = "whole number" if whole else "number"
         others = "".join(f" or {other!r}" for other in also)
-        raise ValueError(f"{name} must be a {'whole ' * whole}number {bounds}{others}, not {value!r}")
+        raise ValueError(f"{name} must be a {kind} {bounds}{others}, not {value!r}")
 
     def _require_one_of(self, name: str, *choices: Any) -> None:
-        if not any(getattr(self, name) is c or getattr(self, name) == c for c in choices):
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {getattr(self, name)!r}")
+        value = getattr(self, name)
+        if value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _has_probabilities(classifier: "Classifier") -> bool:
+    if not getattr(classifier, "probability", True):
+        raise AttributeError("an SVM has probabilities only with probability=True")
+    return True
 
 
 class Classifier(ClassifierMixin, Learner):
+    """The base of the classifiers.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    """
+
     score = Learner.score
 
     def decision_function(self, X: Any) -> Array:
+        """Return the values from which the labels are chosen.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, a positive value means the second. With more, the largest value is the label's.
+
+        Examples
+        --------
+        >>> from kernsift import ExactSVC
+        >>> values = ExactSVC().fit([[0.0], [1.0]], [0, 1]).decision_function([[0.2], [0.9]])
+        >>> (values > 0).tolist()
+        [False, True]
+        """
         return self._model().decision_function(X)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each class. The SVMs have this method only with ``probability=True``.
+
+        Class weights and the metric change which label `predict` gives, but not the probabilities.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns are in the order of ``classes_``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from kernsift import RelevanceClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> probabilities = RelevanceClassifier().fit(X, y).predict_proba(X[:1])
+        >>> probabilities.round().tolist()
+        [[1.0, 0.0, 0.0]]
+        """
+        return self._model().predict_proba(X)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
 
 class Regressor(RegressorMixin, Learner):
+    """The base of the regressors."""
+
     score = Learner.score
-
-
-def _encode(y: Array, weights: Array, class_weight: Any) -> tuple[Array, Array, Array]:
-    """Classes in sorted order, each row's class number, and weights. A class with no weight is left out."""
-    if y.dtype.kind == "O" and not all(isinstance(label, str) for label in y):
-        if not all(isinstance(label, Real | np.bool_) for label in y):
-            raise ValueError("Unknown label type: y mixes kinds of label, or has missing ones")
-        y = np.array(y.tolist())
-    classes = np.unique(y)
-    if classes.dtype.kind == "f":
-        check_array(classes, ensure_2d=False, input_name="y")
-    if classes.dtype.kind not in "biuSUO":
-        check_classification_targets(classes[:20] if not (classes % 1).any() else classes)
-    if len(classes) > MOST_CLASSES:
-        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}; is this regression?")
-    codes = np.searchsorted(classes, y).astype(np.int16)
-    if class_weight is not None:
-        if isinstance(class_weight, dict):
-            # As in scikit-learn, a class that a fold happens to lack is no error if all the others are named.
-            unknown = [label for label in class_weight if label not in classes.tolist()]
-            if unknown and len(class_weight) - len(unknown) < len(classes):
-                raise ValueError(
-                    f"class_weight names {unknown[0]!r}, which is not among the classes {classes.tolist()}"
-                )
-            factors = np.array([class_weight.get(label, 1.0) for label in classes.tolist()], float)
-        elif class_weight == "balanced":
-            totals = np.bincount(codes, weights)
-            factors = np.divide(
-                totals.sum() / np.count_nonzero(totals), totals, out=np.zeros(len(totals)), where=totals > 0
-            )
-        else:
-            raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
-        if not (np.isfinite(factors).all() and factors.min() >= 0):
-            raise ValueError("class weights must be finite and not negative")
-        weights = weights * factors[codes]
-    if not weights.all():
-        present = np.bincount(codes, weights) > 0
-        classes, codes = classes[present], np.maximum(np.cumsum(present) - 1, 0).astype(np.int16)[codes]
-    if len(classes) < 2:
-        raise ValueError(f"training needs two classes with some weight, and there is {len(classes)} class")
-    return classes, codes, weights

@@ -4,7 +4,7 @@ Every method takes ``scores``, the outputs for a block of rows, of shape (rows, 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal
 
@@ -81,6 +81,8 @@ class Vote(Head):
         each pair i < j in order. A positive score is a vote for i, and ties go to the first class, as in LIBSVM.
     by_pair : bool, default=False
         Whether the decision values of "ovo" are the pairs' own scores, and not one value for each class.
+    break_ties : bool, default=False
+        Whether ties of "ovo" go to the class with the largest margins instead.
 
     Examples
     --------
@@ -91,6 +93,7 @@ class Vote(Head):
     classes: Array
     scheme: Literal["ovr", "ovo"] = "ovr"
     by_pair: bool = False
+    break_ties: bool = field(default=False, kw_only=True)
 
     @property
     def pairwise(self) -> bool:
@@ -115,10 +118,12 @@ class Vote(Head):
         """Return the number of each row's class."""
         if len(self.classes) == 2:
             return (scores[:, 0] > 0).astype(np.intp)
-        if self.pairwise:
-            votes, _ = count_votes(scores, len(self.classes))
-            return votes.argmax(axis=1)
-        return scores.argmax(axis=1)
+        if not self.pairwise:
+            return scores.argmax(axis=1)
+        if self.break_ties:
+            return self._votes_with_margins(scores).argmax(axis=1)
+        votes, _ = count_votes(scores, len(self.classes))
+        return votes.argmax(axis=1)
 
     def labels(self, scores: Array) -> Array:
         return self.classes[self.codes(scores)]
@@ -128,8 +133,11 @@ class Vote(Head):
             return scores[:, 0]
         if not self.pairwise or self.by_pair:
             return scores
+        return self._votes_with_margins(scores)
+
+    def _votes_with_margins(self, scores: Array) -> Array:
+        """As in scikit-learn, the margins break ties: squeezed into (-1/3, 1/3), they never outweigh a vote."""
         votes, margins = count_votes(scores, len(self.classes))
-        # As in scikit-learn, the margins break ties: squeezed into (-1/3, 1/3), they never outweigh a vote.
         return votes + margins / (3 * (np.abs(margins) + 1))
 
     def probabilities(self, scores: Array) -> Array:
@@ -150,7 +158,7 @@ class Probabilities(Vote):
 
     Parameters
     ----------
-    classes, scheme, by_pair
+    classes, scheme, by_pair, break_ties
         As for `Vote`.
     slope, offset : float or ndarray of shape (n_outputs,), default=1 and 0
         The calibration. The defaults suit scores that are logits already.

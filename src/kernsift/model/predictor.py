@@ -18,6 +18,7 @@ from kernsift.data.sources import BLOCK_BYTES, RowSource
 from kernsift.model import storage
 from kernsift.model.expansion import Expansion
 from kernsift.model.heads import Head, Vote
+from kernsift.model.held_out import HeldOutScore
 from kernsift.model.inputs import Inputs
 from kernsift.model.libsvm_export import write_libsvm_model
 
@@ -32,6 +33,7 @@ class Model:
     head: Head
     inputs: Inputs
     about: dict[str, Any] = field(default_factory=dict)  # the learner, and what it chose
+    held_out: HeldOutScore | None = None
     device: str = field(default="auto", metadata={"saved": False})
     memory_mb: float = field(default=256, metadata={"saved": False})
 
@@ -45,6 +47,9 @@ class Model:
 
     def decision_function(self, X: Any) -> Array:
         return np.concatenate(list(self.stream(X, self.head.decision)))
+
+    def predict_proba(self, X: Any) -> Array:
+        return np.concatenate(list(self.stream(X, self.head.probabilities)))
 
     def stream(self, X: Any, finish: Callable[[Array], Any]) -> Iterator[Any]:
         """`finish(scores)` for each block of rows, in order."""
