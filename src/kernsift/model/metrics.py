@@ -85,10 +85,10 @@ def jackknife_error(left_out: Array) -> float:
     return float(np.sqrt((len(values) - 1) * values.var()))
 
 
-def deal_blocks(units: Array) -> Array:
+def deal_blocks(units: Array, n_blocks: int = BLOCKS) -> Array:
     """Return a block for each row, for the jackknife. Rows that share a unit, such as a group, share a block."""
     distinct, unit_of_row = np.unique(units, return_inverse=True)
-    return np.random.default_rng(0).permutation(len(distinct))[unit_of_row] % BLOCKS
+    return np.random.default_rng(0).permutation(len(distinct))[unit_of_row] % n_blocks
 
 
 def leave_each_out(metric: Weighted, blocks: Array, weights: Array) -> Array:
