@@ -4,7 +4,8 @@ import numpy as np
 
 from kernsift.compare.proteins import AMINO_ACIDS
 from kernsift.data.download import fetch
-from kernsift.data.proteins import REACH, WindowSource, read_chains, without_relatives
+from kernsift.data.formats.chains import read_chains
+from kernsift.data.proteins import REACH, WindowSource, without_relatives
 
 OFFSETS, RANK, HELIX_WEIGHT, FLATTENING = 8, 5, 0.6, 0.75
 

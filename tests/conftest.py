@@ -58,7 +58,7 @@ def svm_file(tmp_path):
 @pytest.fixture
 def on_disk(monkeypatch):
     """Treat even small files as too large to hold."""
-    monkeypatch.setattr("kernsift.data.libsvm.HOLD_BELOW", 0)
+    monkeypatch.setattr("kernsift.data.formats.libsvm.HOLD_BELOW", 0)
     monkeypatch.setattr("kernsift.data.tables.HOLD_BELOW", 0)
 
 

@@ -17,7 +17,7 @@ def plain_parse(text):
     """(labels, rows as dicts), or None for a file that must be refused."""
     labels, rows, grouped = [], [], set()
     for line in re.split(rb"[\r\n]", text):
-        if not (tokens := re.findall(rb"[^ \t]+", line.split(b"#")[0])):
+        if not (tokens := re.findall(rb"[^ \t]+", re.sub(rb"(?<=\d):[ \t]+", b":", line.split(b"#")[0]))):
             continue
         labels.append(float(tokens.pop(0)) if re.fullmatch(NUMBER, tokens[0]) else None)
         pairs = [re.fullmatch(rb"(\d{1,18}):(%s)" % NUMBER, t) for t in tokens if not re.fullmatch(rb"qid:\d{1,18}", t)]
@@ -42,8 +42,8 @@ def main(seconds, folder):
     import numpy as np
 
     from kernsift import ExactSVC, load_model, open_libsvm
-    from kernsift.data import libsvm
     from kernsift.data.files import DataError
+    from kernsift.data.formats import libsvm
 
     random, path, counts = np.random.default_rng(0), folder / "case", [0, 0]
     seeds = [

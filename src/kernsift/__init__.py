@@ -11,9 +11,9 @@ _HOMES = {
     "StreamingRelevanceRegressor": "estimators.streaming",
     "MeanRuleSVC": "estimators.mean_rule",
     "ExactSVC": "estimators.exact_svc",
-    "open_libsvm": "data.libsvm",
+    "open_libsvm": "data.formats.libsvm",
     "open_table": "data.tables",
-    "open_chains": "data.proteins",
+    "open_chains": "data.formats.chains",
     "load_model": "model.predictor",
 }
 __all__ = list(_HOMES)

@@ -9,14 +9,14 @@ import pytest
 from kernsift.compare import Table
 from kernsift.compare.encoding import Encoding
 from kernsift.data.columns.column import CellError
-from kernsift.data.columns.inference import Hints, infer_column
+from kernsift.data.columns.inference import Hints, read_column
 from kernsift.model.inputs import Inputs
 
 MOMENTS = pd.to_datetime(["1999-12-31 23:05", "2024-02-29 00:30", "2007-03-04 12:00"])
 
 
 def infer(cells, name="c", **hints):
-    return infer_column(name, pd.Series(cells), Hints(**hints))
+    return read_column(name, pd.Series(cells), Hints(**hints))[0]
 
 
 def numbers(cells, **hints):

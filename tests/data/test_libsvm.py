@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
 from kernsift import ExactSVC, open_libsvm
-from kernsift.data import libsvm
 from kernsift.data.files import DataError
+from kernsift.data.formats import libsvm
 
 CLEAN = b"1 1:0.5 3:-2\n-1 2:100\n1\n"
 ROWS = [[0.5, 0, -2], [0, 100, 0], [0, 0, 0]]
@@ -44,6 +44,7 @@ def read(request, tmp_path, monkeypatch):
         b"\xef\xbb\xbf" + CLEAN,
         CLEAN.replace(b"\n", b"\n\n \n"),
         CLEAN.rstrip(),
+        b"1 1: .50 3:\t-2\n-1 2:  100\n1\n",
         b"# title 9:9\n" + CLEAN.replace(b"\n", b"# 7:7\n"),
         b"+1 qid:4 1:.5 3:-2.\n-1.0 qid:4 2:1E+2\n1e0 qid:5",
         b"1 3:-2 1:5e-1\n-1 2:000100.000000000000000000000000\n1\n",
@@ -94,6 +95,12 @@ def test_empty_unlabelled_and_grouped_files(read):
         read(b"# nothing\n")
     assert read(b"1:2\n2:3\n").labels is None
     assert read(b"1 qid:7 1:1\n2 qid:9 1:1\n").groups.tolist() == [7, 9]
+
+
+def test_a_line_over_the_limit_is_refused(tmp_path):
+    (tmp_path / "a.svm").write_bytes(CLEAN + b"1" + b" 1:1" * (5 << 20) + b"\n" + CLEAN)
+    with pytest.raises(DataError, match="line 4: the line is longer than 16 MB"):
+        open_libsvm(tmp_path / "a.svm")
 
 
 def test_an_index_in_the_billions_stays_sparse(read):

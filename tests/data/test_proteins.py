@@ -3,7 +3,8 @@ import pytest
 
 from kernsift import open_chains
 from kernsift.data.files import DataError
-from kernsift.data.proteins import read_chains, without_relatives
+from kernsift.data.formats.chains import read_chains
+from kernsift.data.proteins import without_relatives
 
 RESIDUES = "MKVLAARNDQWFYMKVLAARNDQWFYMKVLAARNDQW"
 STATES = "C" * 17 + "EHB" + "C" * 17
@@ -59,3 +60,31 @@ def test_the_published_counts(real_data):
     chains = (read_chains(real_data / f"protein/{name}.data") for name in ("chains_10k", "cb_513"))
     assert len(without_relatives(*chains)) == 8307
     assert len(read_chains(real_data / "formats/protein_lib.fa")) == 12
+
+
+@pytest.mark.parametrize("tag", ["HHHHHH", "HHHHHHHHHH", "GSGSLEHHHHHH", "GGSGGSGGSGGSLEHHHHHHHH"])
+def test_a_his_tag_is_not_taken_for_states(tmp_path, tag):
+    (tmp_path / "a.fa").write_text(f">a\n{RESIDUES[: len(tag)]}\n{tag}\n")
+    assert read_chains(tmp_path / "a.fa") == [("a", RESIDUES[: len(tag)] + tag, None)]
+
+
+@pytest.mark.parametrize("trim", [str, str.rstrip])
+def test_the_pdbs_own_file(tmp_path, trim):
+    lines = [">1ABC:A:sequence", "MKVLA", "ARNDQ", "WF", ">1ABC:A:secstr", " EE  ", "     ", "H "]
+    (tmp_path / "ss.txt").write_text("\n".join(map(trim, lines)) + "\n")
+    assert read_chains(tmp_path / "ss.txt") == [("1ABC:A", "MKVLAARNDQWF", "CEECCCCCCCHC")]
+
+
+@pytest.mark.parametrize(
+    ("classes", "wanted"),
+    [
+        (["C", "E", "H"], "HHHEECCC"),
+        (["-", "e", "h"], "hhhee---"),
+        (["B", "C", "E", "G", "H", "S", "T"], "HGHEBTSC"),
+        (["coil", "helix", "strand"], ["helix"] * 3 + ["strand"] * 2 + ["coil"] * 3),
+        (["other", "strand"], ["other"] * 3 + ["strand"] * 2 + ["other"] * 3),
+    ],
+)
+def test_known_states_are_spelt_as_a_models_classes(tmp_path, classes, wanted):
+    (tmp_path / "a.fa").write_text(">a\nMKVLAARN\nHGIEBTSC\n")
+    assert open_chains(tmp_path / "a.fa", ends=True).labels_for(np.array(classes)).tolist() == list(wanted)

@@ -1,13 +1,20 @@
-import duckdb
+import datetime
+import io
+import pickle
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from kernsift import open_table
+from kernsift.compare.encoding import Encoding
 from kernsift.data.files import DataError
-from kernsift.data.matrices import open_matrices
+from kernsift.data.formats.matrices import open_matrices
 
 CLEAN = "size,colour,label\n1.5,red,007\n-2,blue,yes\n,red,007\n4.25,,yes\n"
+ARFF = "% note\n@RELATION r\n@attribute 'size' real\n@ATTRIBUTE colour {red, blue}\n@attribute label {007,yes}\n@data\n"
 
 
 @pytest.fixture
@@ -41,21 +48,41 @@ def check(source):
         CLEAN.replace("\n,red", "\nNA, red "),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("red", '"red"').rstrip(),
+        CLEAN.replace("red", "'red'"),
+        CLEAN.replace("red", '"red"').replace(",", ", "),
+        CLEAN.replace("\n", "\r\n", 2),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n-2", "\n   \n-2"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        "# Exported: today, by me, at noon\n\n# " + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN[:18] + CLEAN[18:].replace("\n", ",\n"),
+        '"size" "colour" "label"\n"1" 1.5 "red" "007"\n"2" -2 "blue" "yes"\n"3" NA "red" "007"\n"4" 4.25 NA "yes"\n',
+        "size\tcolour\tlabel\nA\t1.5\tred\t007\nB\t-2\tblue\tyes\nC\tNA\tred\t007\nD\t4.25\tNA\tyes\n",
+        " size  colour label\n  1.5     red   007 \n\n   -2    blue   yes\n    ?     red   007\n 4.25       ?   yes\n",
+        'size colour label\n1.5   "red"\t007\n-2    "blue"\tyes\n?     "red"\t007\n4.25  ?\tyes\n',
+        ARFF + "1.5,red,007\n% note\n-2, 'blue', yes\n?,red,007\n4.25,?,yes\n",
+        ARFF + "{0 1.5}\n{0 -2, 1 'blue', 2 yes}\n{0 ?}\n{0 4.25,1 ?,2 yes}\n",
     ],
 )
-def test_a_file_as_people_save_it(read, text):
+@pytest.mark.parametrize("large", [False, True])
+def test_a_file_as_people_save_it(read, request, text, large):
+    if large:
+        request.getfixturevalue("on_disk")
     check(read(text))
 
 
 def test_a_large_table_is_read_from_a_cached_matrix(read, on_disk, monkeypatch):
     source = read(CLEAN)
-    monkeypatch.setattr("kernsift.data.tables.text_table", None)
-    check(open_table(source.path))
+    monkeypatch.setattr("kernsift.data.tables.Conversion", None)
+    check(open_table(source.request.path))
+    check(pickle.loads(pickle.dumps(source)))
     assert source.rows(np.array([3, 0]))["size"].tolist() == [4.25, 1.5]
 
 
 def test_parquet(read, tmp_path):
-    duckdb.sql(f"COPY (FROM read_csv('{read(CLEAN, name='a.csv').path}')) TO '{tmp_path}/a.parquet'")
+    pd.read_csv(io.StringIO(CLEAN)).to_parquet(tmp_path / "a.parquet")
     check(open_table(tmp_path / "a.parquet"))
 
 
@@ -77,27 +104,33 @@ def test_without_a_header_the_label_is_the_end_with_fewer_values(read):
     ("text", "options", "message"),
     [
         (CLEAN + "\n12 kg,red,yes\n", {}, "line 7: '12 kg' in the column 'size'"),
-        (CLEAN + '"1,234",red,yes\n', {}, "line 6: '1,234'.*set decimal"),
-        ("a;label\n1,5;x\n1.234;y\n", {}, "line 3: '1.234'"),
+        (CLEAN + '"1,23",red,yes\n', {}, "line 6: '1,23'.*decimal mark"),
+        ('a,label\n5,x\n"1,234",y\n', {}, "line 3: '1,234'.*set decimal"),
+        ("a;label\n1,5;x\n2,5;x\n1.25;y\n", {}, "line 4: '1.25'"),
         (CLEAN + "inf,red,yes\n", {}, "line 6: 'inf'"),
         (CLEAN + "1,red,\n", {}, "line 6: no value in the column 'label'"),
         (CLEAN, {"label": "lable"}, "did you mean 'label'"),
         (CLEAN.replace("colour", "size"), {}, "two columns are named"),
         (CLEAN.replace("red", "rød").encode("latin-1"), {}, "encoding"),
-        (CLEAN * 1 + "1,2,3,4,5\n" + CLEAN[18:], {}, "cells|layout"),
-        (CLEAN + "1,2\n" + CLEAN[18:], {}, "cells|layout"),
+        (CLEAN + "1,2,3,4,5\n" + CLEAN[18:], {}, "line 6: 5 cells, where other rows have 3"),
+        (CLEAN + CLEAN[18:] * 50 + '\n1,"a\nb",c\n1,2\n', {}, "line 209: 2 cells"),
+        (CLEAN + "Total,,4\n", {}, "line 6: the row 'Total' seems to sum up"),
+        (CLEAN.replace("\n", "\ncm,name,name\n", 1), {}, "line 2: 'cm'"),
+        ("on,label\n01/01/2024,a\n01/02/2024,b\n", {}, "line 3: '01/02/2024'.*--date-order"),
+        (ARFF + "1,red,yes\n2,red\n", {}, "line 8: 2 cells"),
+        ('[{"size": 1}]', {}, "looks like JSON"),
         ("1,x,3,0\n4,5,6,1\n7,8,9,0\n", {}, "line 1: 'x'"),
-        (CLEAN.replace("\n", "\r\n", 2), {}, "line ends"),
         ("1,2,a\n" * 9 + "1,2,a,3\n", {}, "line 10: 4 cells"),
-        ("1,2\n" + "1,2,a\n" * 9, {}, "line 2: 3 cells"),
-        ("x\tlabel\n" + "1\t2.5\ta\n" * 9, {}, "line 2: 3 cells"),
-        ("u,v\n" * 30 + "u,v,w\n" * 30, {}, "line 31: 3 cells"),
+        ("1,2\n" + "1,2,a\n" * 9, {}, "line 1: 2 cells, where other rows have 3"),
+        ("x\tlabel\n" + "1\t2.5\ta\n" * 9, {}, "line 1: 2 cells, where other rows have 3"),
+        ("u,v\n" * 30 + "u,v,w\n" * 30, {}, "line 1: 2 cells, where other rows have 3"),
         ("400,410,kind\n" + "0.1,0.7,u\n0.2,0.3,v\n" * 9, {}, "set header"),
         ("0,1,2,3\n0.5,0.2,0.1,0.9\n", {}, "set header"),
-        (CLEAN + "1,red,NA\n", {}, "line 6: no value.*categorical if 'NA' is a class"),
+        (CLEAN + "1,red,NA\n", {}, "line 6: 'NA' stands for no value.*categorical.*a class"),
         (CLEAN, {"features": ["size", "label"]}, "label column 'label' is among the features"),
         (CLEAN + '1,"red,yes\n2,red,yes\n3,red",yes\n', {}, "line [68]: a quote seems to swallow"),
-        ("x,label\n(1.5),a\n2.5-,b\n3,a\n", {}, r"line 2: '\(1.5\)'"),
+        (CLEAN + '1,red,"yes\n2,red,yes\n3,red,yes\n', {}, "line 6: a quote seems to swallow"),
+        ("x,label\n(1.5),a\n2.5-,b\n3,a\n", {}, "line 3: '2.5-'"),
         ("0,1,2\n0.5,2,1\n", {}, "set header"),
         ("ham,see you\nspam,win\nham,later\n", {}, "set header"),
         ("colour,risk\nred,high\nblue,low\n" * 2, {}, "set header"),
@@ -120,7 +153,7 @@ def test_options_settle_what_is_ambiguous(read):
 
 def test_real_tables(real_data):
     higgs = open_table(real_data / "higgs/higgs_test_5k.csv")
-    np.testing.assert_array_equal(higgs.read()[0], np.loadtxt(higgs.path, delimiter=",")[:, 1:])
+    np.testing.assert_array_equal(higgs.read()[0], np.loadtxt(higgs.request.path, delimiter=",")[:, 1:])
     texts = open_table(real_data / "text/SMSSpamCollection", header=False)
     assert np.unique(texts.labels, return_counts=True)[1].tolist() == [4827, 747]
 
@@ -167,8 +200,9 @@ def test_categories_that_look_like_numbers_keep_their_spelling(read, request, la
     assert table["x"].tolist() == list(range(7)) and set(labels) == {"NA"}
 
 
-def test_pieces_that_end_inside_rows(read, random, monkeypatch):
-    monkeypatch.setattr("kernsift.data.table_cells.VECTORS", 1)
+def test_a_table_that_is_read_in_many_pieces(read, random, monkeypatch, on_disk):
+    monkeypatch.setattr("kernsift.data.formats.delimited.LEAST_BLOCK_BYTES", 1)
+    monkeypatch.setattr("kernsift.data.formats.grid.GROUP_BYTES", 150_000)
     wanted = pd.DataFrame(random.normal(size=(9000, 5))).add_prefix("x").mask(random.random((9000, 5)) < 0.1)
     wanted = wanted.assign(kind=[f"k{k // 7}" for k in range(9000)], label=random.integers(3, size=9000))
     table, labels = read(text := wanted.to_csv(index=False)).read()
@@ -223,10 +257,112 @@ def test_new_matrices_are_matched_by_name(tmp_path, random):
 
 
 def test_parquet_with_times_an_index_and_lists(tmp_path):
-    columns = "TIMESTAMP '1970-01-02 00:01:00' AS seen, DATE '1970-01-03' AS born, 'a' AS dx, 7 AS __index_level_0__"
-    duckdb.sql(f"COPY (SELECT {columns}) TO '{tmp_path}/a.parquet'")
+    columns = {
+        "seen": pa.array([86_460], pa.timestamp("s", "Asia/Tokyo")),
+        "born": [datetime.date(1970, 1, 3)],
+        "dx": ["a"],
+        "__index_level_0__": [7],
+    }
+    pyarrow.parquet.write_table(pa.table(columns), tmp_path / "a.parquet")
     table, labels = open_table(tmp_path / "a.parquet").read()
     assert (table.to_numpy().tolist(), labels.tolist()) == ([[86_460, 172_800]], ["a"])
-    duckdb.sql(f"COPY (SELECT [1.5, 2] AS vector, {columns}) TO '{tmp_path}/b.parquet'")
+    pyarrow.parquet.write_table(pa.table({"vector": [[1.5, 2]], **columns}), tmp_path / "b.parquet")
     with pytest.raises(DataError, match="'vector' is nested"):
         open_table(tmp_path / "b.parquet")
+
+
+def test_every_container_gives_the_same_encoded_rows(tmp_path, random):
+    frame = pd.DataFrame(
+        {
+            "case": np.arange(60) + 100,
+            "x": np.where(np.arange(60) % 7, random.normal(size=60).round(9), np.nan),
+            "count": random.integers(5, size=60),
+            "smokes": random.random(60) < 0.5,
+            "gene": random.choice(["AA", "Aa", "aa", None], 60),
+            "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(10**6, size=60), "min"),
+            "mass": [f"{kilos:.1f} kg" for kilos in random.normal(70, 9, 60)],
+        }
+    )
+    table = frame.assign(label=random.choice(["a", "b"], 60))
+    table.to_csv(tmp_path / "t.csv", index=False)
+    table.to_csv(tmp_path / "t.txt.gz", sep=";", decimal=",", index=False, date_format="%d.%m.%Y %H:%M")
+    table.to_parquet(tmp_path / "t.parquet")
+    table.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    others = [open_table(path).read()[0] for path in tmp_path.iterdir()]
+    others.append(pd.read_csv(tmp_path / "t.csv", dtype=str).drop(columns="label"))
+    with pytest.warns(UserWarning, match="'case'|'AA' and 'Aa'"):
+        wanted, *found = (Encoding.fit(each).transform(each) for each in (frame, *others))
+    assert wanted.numbers.shape == (60, 8) and len(found) == 5
+    for each in found:
+        np.testing.assert_array_equal(each.numbers, wanted.numbers)
+        np.testing.assert_array_equal(each.codes, wanted.codes)
+
+
+def test_the_sheets_of_a_workbook(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.read_csv(io.StringIO(CLEAN)).to_excel(book, sheet_name="cats", index=False)
+        pd.DataFrame({"x": [1, 2, "three"], "label": 1}).to_excel(book, sheet_name="dogs", index=False)
+    check(source := open_table(tmp_path / "a.xlsx"))
+    assert "'cats'" in source.notices[0] and "--sheet" in source.notices[0]
+    with pytest.raises(DataError, match="row 4: 'three'"):
+        open_table(tmp_path / "a.xlsx", sheet="dogs")
+
+
+def test_a_very_long_cell(read):
+    long = "ACGT" * 1_000_000
+    source = read("s,label\n" + "GATTACAGATTACA,a\n" * 200 + f"{long},b\n")
+    assert source.rows(slice(-1, None))["s"].tolist() == [long]
+
+
+def test_a_full_cache_costs_only_memory(read, on_disk, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("KERNSIFT_CACHE", str(tmp_path / "file" / "cache"))
+    check(read(CLEAN))
+
+
+def counted(name, labels, others=True):
+    table = pd.DataFrame({name: np.arange(1, 101), "x": np.arange(100) % 7, "label": labels})
+    return table.drop(columns=[] if others else "x").to_csv(index=False)
+
+
+def test_a_counter_is_set_aside_whatever_it_is_called(read):
+    text = counted("Zeile", np.repeat(["ill", "well"], 50))
+    source = read(text)
+    assert source.read()[0].columns.tolist() == ["x"] and source.names(np.array([4])) == ["5"]
+    assert source.notices == ["set aside 'Zeile', which only numbers the rows; to use it, set keep (--keep Zeile)"]
+    assert read(text, keep=["zeile"]).width == 2
+    for name in ("Zeile", "day", "id"):
+        assert read(counted(name, "a", others=False)).read()[0].columns.tolist() == [name]
+
+
+@pytest.mark.parametrize(("name", "labels"), [("day", "a"), ("Tag", np.sin(np.arange(100) / 9))])
+def test_a_counter_that_could_be_time_is_asked_about(read, name, labels):
+    with pytest.raises(DataError, match=f"--keep {name}.*--identifier {name}"):
+        read(counted(name, labels))
+    assert (read(counted(name, labels), keep=[name]).width, read(counted(name, labels), identifier=name).width) == (
+        2,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "label"),
+    [
+        ("a,y,species", "{0},{0},u", None),
+        ("x,y,height", "{0},{0},{0}", None),
+        ("age,class,survived", "{0},1,0", None),
+        ("label,a,target", "u,{0},v", None),
+        ("x,y,class", "{0},{0},u", "class"),
+        ("y,a,b", "{0},{0},{0}", "y"),
+        ("class,cap,habitat", "e,u,v", "class"),
+        ("a,Label,site", "{0},u,v", "Label"),
+        ("a,kind,id", "{0},u,{0}", "kind"),
+    ],
+)
+def test_the_label_is_found_or_asked_for(read, header, row, label):
+    text = "\n".join([header, *(row.format(k + 0.5) for k in range(12))])
+    if label is None:
+        with pytest.raises(DataError, match="--label"):
+            read(text)
+    else:
+        assert read(text).layout["label"] == label

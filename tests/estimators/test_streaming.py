@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from kernsift import StreamingRelevanceClassifier, StreamingRelevanceRegressor, open_libsvm
 from kernsift.compare import RBF
-from kernsift.data.libsvm_text import TextFile
+from kernsift.data.formats.libsvm_text import TextFile
 from kernsift.estimators import streaming
 from kernsift.fitting import passes
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernsift.data.files import DataError
-from kernsift.data.libsvm import LibsvmSource
+from kernsift.data.formats.libsvm import LibsvmSource
 from kernsift.data.reading import open_file, training_labels
 from kernsift.data.sources import Subset
 from kernsift.estimators.automatic import choose_learner

@@ -11,9 +11,10 @@ from kernsift.compute.arrays import Array, spans
 from kernsift.data.catalogue import CATALOGUE, MNIST
 from kernsift.data.download import fetch
 from kernsift.data.files import atomic
+from kernsift.data.formats.chains import read_chains
+from kernsift.data.formats.libsvm import write_rows
 from kernsift.data.generated import distorted_digits, invented_patients, noisy_rows
-from kernsift.data.libsvm import write_rows
-from kernsift.data.proteins import read_chains, without_relatives
+from kernsift.data.proteins import without_relatives
 
 
 def derive(name: str, folder: Path) -> None:

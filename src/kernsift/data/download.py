@@ -97,7 +97,7 @@ def _checked(path: Path, remote: Remote, label: str) -> Path:
         if found != expected:
             raise DataError(f"{label}: wrong checksum ({algorithm} is {found}, and should be {expected})")
     if remote.shape:
-        from kernsift.data.libsvm import open_libsvm
+        from kernsift.data.formats.libsvm import open_libsvm
 
         source = open_libsvm(path)
         if (shape := (len(source), source.width)) != remote.shape:

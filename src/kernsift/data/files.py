@@ -67,6 +67,8 @@ def cached(folder: str, origin: Path, suffix: str) -> Path:
 
 def unpacked(path: Path) -> Path:
     """The file itself, or for gz, bz2 and xz its contents, unpacked once into the cache."""
+    if path.exists() and not path.is_file():
+        raise DataError(f"{path}: not a regular file; rows are read by position, so a pipe or folder will not do")
     opener = OPENERS.get(path.suffix.lower())
     if opener is None:
         return path
@@ -82,8 +84,11 @@ def unpacked(path: Path) -> Path:
     return target
 
 
-def read_text(path: Path) -> str:
+def text_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield the lines of a text file or of its archive, each with its own line end and with no byte-order mark."""
     try:
-        return unpacked(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+        with open(unpacked(path), encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline="") as file:
+            yield from file
+    except (UnicodeError, LookupError):
+        advice = "save it as UTF-8, or for a table set encoding (--encoding), such as to cp1252 (Excel's) or utf-16"
+        raise DataError(f"{path}: not {encoding} text; {advice}") from None

@@ -7,123 +7,151 @@ from typing import Any
 import numpy as np
 
 from kernsift.compute.arrays import Array
-from kernsift.data.files import OPENERS, DataError
-from kernsift.data.labels import as_numbers, like_classes, meaning
+from kernsift.data.files import DataError
+from kernsift.data.formats import find_format, likely_kind, suggestion
+from kernsift.data.labels import as_numbers, like_classes, likely_task, meaning
 from kernsift.data.sources import RowSource
 
-ENDINGS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".parquet", ".pq"), "table"),
-    **dict.fromkeys((".fasta", ".fa", ".faa", ".fas", ".pro", ".data"), "chains"),
-    **dict.fromkeys((".npy", ".npz"), "matrices"),
-}
-COLUMN_OPTIONS = ("label", "group", "identifier", "features", "categorical", "text")
-DIALECT = ("delimiter", "quote", "decimal", "skip", "header", "encoding")
-
-
-def format_of(paths: Sequence[str], options: dict[str, Any]) -> str:
-    if options.get("format", "auto") != "auto":
-        return options["format"]
-    path = Path(paths[0].lower())
-    ending = (path.with_suffix("") if path.suffix in OPENERS else path).suffix
-    if ending in (".xls", ".xlsx", ".ods"):
-        raise DataError(f"{paths[0]}: a workbook cannot be read; save the sheet as CSV")
-    found = ENDINGS.get(ending, "table" if options.get("label") else "libsvm")
-    return "matrices" if len(paths) > 1 or (options.get("labels") and found == "table") else found
+COLUMN_OPTIONS = ("label", "group", "identifier", "features", "categorical", "text", "keep")
+DIALECT = ("delimiter", "quote", "decimal", "skip", "header", "encoding", "sheet")
+FEW_CLASSES = 30
 
 
 def open_file(paths: Sequence[str], options: dict[str, Any], like: Any = None, ends: bool = False) -> RowSource:
-    """`options` are those of a config's own data. `like` is the `Inputs` of training, for test or new data."""
-    layout = {} if like is None else like.layout
-    kind = (
-        format_of(paths, options)
-        if options.get("format", "auto") != "auto"
-        else layout.get("format") or format_of(paths, options)
-    )
-    dialect = {key: options[key] for key in DIALECT if options.get(key) is not None}
-    labels = Path(options["labels"]) if options.get("labels") else None
+    """Open data of any format.
+
+    Parameters
+    ----------
+    paths : sequence of str
+        The file. Only precomputed matrices come in several.
+    options : dict
+        The keys of a config's own data, which are the reading options of the command line too.
+    like : Inputs, default=None
+        The `inputs` of a model, if these are test or new rows for it. They are then read by its rules.
+    ends : bool, default=False
+        Whether the residues near the ends of a protein chain get windows too.
+
+    Returns
+    -------
+    RowSource
+        Its `notices` are for the user to see.
+    """
+    path = Path(paths[0])
+    options = {key: value for key, value in options.items() if value not in (None, [], ())}
+    kind = _kind(paths, options, like) if options.get("format", "auto") == "auto" else options["format"]
     if kind != "matrices" and len(paths) > 1:
         raise DataError(f"{paths[1]}: only matrices come in several files")
-    if kind != "table" and like is None and (stray := [key for key in COLUMN_OPTIONS if options.get(key)]):
-        raise DataError(f"{paths[0]}: {stray[0]} names a table's column, and this file is read as {kind}")
-    match kind:
-        case "table":
-            from kernsift.data.tables import open_table
-
-            roles: dict[str, Any] = {key: options.get(key) for key in ("label", "group", "identifier", "features")}
-            words: dict[str, Any] = {key: options.get(key, ()) for key in ("categorical", "text")}
-            if like is not None:
-                roles |= {
-                    "label": roles["label"] or layout.get("label"),
-                    "identifier": roles["identifier"] or layout.get("identifier"),
-                    "features": list(map(str, like.names)) or None,
-                    "group": None,
-                }
-                words = {"categorical": layout.get("categorical", []), "trained_width": layout.get("width")}
-                dialect.setdefault("header", layout.get("header"))
-            return open_table(paths[0], **roles, **words, unlabelled=like is not None, **dialect)
-        case "chains":
-            from kernsift.data.proteins import open_chains
-
-            return open_chains(paths[0], labels, ends=ends)
-        case "matrices":
-            from kernsift.data.matrices import open_matrices
-
-            return open_matrices(list(map(Path, paths)), labels, layout, **dialect)
-    from kernsift.data.libsvm import open_libsvm
-
+    if kind != "table" and like is None and (stray := [key for key in COLUMN_OPTIONS if key in options]):
+        raise DataError(f"{path}: {stray[0]} names a table's column, and this file is read as {kind}")
+    if kind != "chains" and like is None and options.get("states", 2) != 2:
+        raise DataError(f"{path}: states is for protein chains, and this file is read as {kind}")
+    found = find_format(path, kind)
     try:
-        source = open_libsvm(paths[0], zero_based=options.get("zero_based"))
-        return source if like is None else source.aligned(like)
+        if kind == "table":
+            return _open_table(path, options, like)
+        return found.load().open_source(list(map(Path, paths)), options | {"ends": ends}, like)
     except DataError as error:
-        guessed = like is None and options.get("format", "auto") == "auto" and ", line 1:" in str(error)
-        raise DataError(f"{error}; if it is not a libsvm file, set format" if guessed else str(error)) from None
+        hint = suggestion(path, kind) if kind in ("table", "libsvm", "chains") else ""
+        raise DataError(f"{error}{hint}") from None
+
+
+def dialect_of(options: dict[str, Any]) -> dict[str, Any]:
+    """Return those of the options that say how a table's cells are set apart."""
+    return {key: options[key] for key in DIALECT if key in options}
+
+
+def _kind(paths: Sequence[str], options: dict[str, Any], like: Any) -> str:
+    path = Path(paths[0])
+    if like is not None and (trained := like.layout.get("format")):
+        if trained == "table" and (likely := likely_kind(path)) not in (None, "table"):
+            raise DataError(f"{path}: the model was trained on a table, and this file looks like the format {likely}")
+        return trained
+    kind = find_format(path).kind
+    if len(paths) > 1 or ("labels" in options and kind == "table"):
+        return "matrices"
+    if kind == "chains" and "labels" in options and likely_kind(Path(options["labels"])) != "chains":
+        return "sequences"
+    return kind
+
+
+def _open_table(path: Path, options: dict[str, Any], like: Any) -> RowSource:
+    from kernsift.data.tables import open_table  # imports pandas
+
+    settings: dict[str, Any] = dialect_of(options) | {"date_order": options.get("date_order")}
+    if like is None:
+        return open_table(path, **{key: options[key] for key in COLUMN_OPTIONS if key in options}, **settings)
+    for key in ("label", "identifier", "header"):
+        settings[key] = options.get(key, like.layout.get(key))
+    return open_table(path, unlabelled=True, like=like, **settings)
 
 
 def spelt_like(source: RowSource, path: str, classes: Array | None) -> Array:
-    """A file's labels, as `like_classes` gives them."""
+    """Return a file's labels spelt as the classes are, or with no classes as numbers. Every row needs one."""
+    known, labels = known_labels(source, path, classes)
     if source.labels is None:
         raise DataError(f"{path}: the data has no labels")
-    if source.labels.dtype.kind == "U" and len(rows := np.flatnonzero(source.labels == "")):
-        raise DataError(f"{path}: row {rows[0] + 1} has no label")
+    if len(known) < len(source):
+        raise DataError(f"{path}: row {np.setdiff1d(np.arange(len(source)), known)[0] + 1} has no label")
+    return labels
+
+
+def known_labels(source: RowSource, path: str, classes: Array | None) -> tuple[Array, Array]:
+    """Return the numbers of the rows that have a label, and those labels as `spelt_like` gives them."""
+    labels = source.labels_for(classes)
+    if labels is None:
+        return np.zeros(0, np.intp), np.zeros(0)
+    known = np.flatnonzero(labels != "") if labels.dtype.kind == "U" else np.arange(len(labels))
     try:
-        return like_classes(source.labels, classes)
+        return known, like_classes(labels[known], classes)
     except ValueError as error:
         raise DataError(f"{path}: {error}") from None
 
 
 def training_labels(source: RowSource, path: str, options: dict[str, Any]) -> tuple[Array, bool]:
-    """The labels to learn, and whether they are for regression."""
+    """Return the labels to learn, and whether they are for regression.
+
+    Raises
+    ------
+    DataError
+        If the labels could as well be amounts as classes and ``options["task"]`` does not say, or if two classes
+        differ only in spelling and ``options["label_case"]`` does not say.
+    """
     if source.labels is None:
-        raise DataError(
-            f"{path}: there are no labels to learn from"
-            + "; give their file as labels" * (source.layout.get("format") != "libsvm")
-        )
+        advice = "" if source.layout.get("format") == "libsvm" else "; give their file as labels (--labels)"
+        raise DataError(f"{path}: there are no labels to learn from{advice}")
     distinct, counts = np.unique(source.labels, return_counts=True)
-    numbers, task = as_numbers(distinct), options.get("task", "auto")
-    if task == "auto" and numbers is not None:
-        # Many classes are numbered from 0 or 1 with no gap, and none is as rare as the ends of a measurement.
-        numbered = np.isin(numbers, np.arange(len(numbers) + 1)).all() and 20 * counts.min() > counts.max()
-        many = 10 if (numbers % 1).any() else max(30, min(len(source) / 20, 1000) * numbered)
-        task = "regression" if len(distinct) > many else "classification"
+    task = options.get("task") or "auto"
+    if task == "auto" and source.layout.get("label") not in source.layout.get("categorical", ()):
+        numbers = as_numbers(distinct, with_units=len(distinct) > FEW_CLASSES)
+        task = "classification" if numbers is None else likely_task(numbers, counts)
+        if numbers is not None and task is None:
+            raise DataError(
+                f"{path}: the labels are {len(distinct)} whole numbers from {numbers.min():g} to {numbers.max():g}, "
+                "which could be amounts or classes; set task (--task regression or --task classification)"
+            )
     if task == "regression":
         return spelt_like(source, path, None), True
     if distinct.dtype.kind == "f":
         return source.labels.astype(str if (distinct % 1).any() else np.int64), False
-    if len(distinct) > max(30, len(source) / 2):
+    if len(distinct) > max(FEW_CLASSES, len(source) / 2):
         raise DataError(
             f"{path}: {len(distinct):,} of {len(source):,} labels are distinct; "
-            "set label to the right column, or correct its numbers"
+            "set label (--label) to the right column, or correct its numbers"
         )
+    classes = _spellings(distinct[np.argsort(-counts, kind="stable")], options.get("label_case", "check"), path)
+    return (source.labels if len(classes) == len(distinct) else like_classes(source.labels, classes)), False
+
+
+def _spellings(commonest_first: Array, case: str, path: str) -> Array:
+    """The usual spelling of each class."""
+    numbers = as_numbers(commonest_first)
     usual: dict[Any, str] = {}
-    case = options.get("label_case", "check")
-    for label in distinct[np.argsort(-counts, kind="stable")].tolist():
-        first = usual.setdefault(meaning(label) if case != "keep" else label, label)
+    for label in commonest_first.tolist():
+        first = usual.setdefault(label if case == "keep" else meaning(label), label)
         # 1 and 1.0 are one class, but codes such as 1.1 and 1.10 may be two.
         if first != label and case == "check" and (numbers is None or (numbers % 1).any()):
             raise DataError(
                 f"{path}: the labels {first!r} and {label!r} differ only in case or in how a number is written; "
-                "set label_case to ignore or keep"
+                "set label_case (--label-case) to ignore or keep"
             )
-    return (
-        source.labels if len(usual) == len(distinct) else like_classes(source.labels, np.array(list(usual.values())))
-    ), False
+    return np.array(list(usual.values()))

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,6 +28,7 @@ class RowSource(ABC):
     width: int
     labels: Array | None = None
     groups: Array | None = None
+    notices: Sequence[str] = ()  # what the user should be told of how the file was read
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -53,6 +55,10 @@ class RowSource(ABC):
     def aligned(self, inputs: Any) -> "RowSource":
         """This source, read as the training file was. `inputs` is a model's `kernsift.model.inputs.Inputs`."""
         return self
+
+    def labels_for(self, classes: Array | None) -> Array | None:
+        """The labels against which a model with these classes is scored."""
+        return self.labels
 
     def names(self, numbers: Array) -> list[str]:
         """What the user calls these rows."""
@@ -119,6 +125,7 @@ class Subset(RowSource):
 
     def __init__(self, whole: RowSource, numbers: Array, labels: Array | None = None) -> None:
         self.whole, self.numbers, self.width = whole, numbers, whole.width
+        self.notices, self.relabelled = whole.notices, labels is not None
         labels = whole.labels if labels is None else labels
         self.labels = None if labels is None else labels[numbers]
         self.groups = None if whole.groups is None else whole.groups[numbers]
@@ -140,6 +147,10 @@ class Subset(RowSource):
     @property
     def layout(self) -> dict[str, Any]:
         return self.whole.layout
+
+    def labels_for(self, classes: Array | None) -> Array | None:
+        labels = None if self.relabelled else self.whole.labels_for(classes)
+        return self.labels if labels is None else labels[self.numbers]
 
     def names(self, numbers: Array) -> list[str]:
         return self.whole.names(self.numbers[numbers])

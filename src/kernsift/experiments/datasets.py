@@ -150,7 +150,7 @@ def mixed(source: Subset, regression: bool, random: np.random.Generator) -> Arra
 
 def _slices(dataset: Dataset, rows: Array, held_out: Array | None) -> tuple[Subset, Subset]:
     """Precomputed comparisons are cut on both axes."""
-    from kernsift.data.matrices import StackSource
+    from kernsift.data.formats.matrices import StackSource
 
     def cut(source: Subset, numbers: Array) -> Subset:
         if (shape := source.rows(slice(0, 1)).shape)[1] != len(dataset.train.whole):

@@ -66,7 +66,7 @@ class Inputs:
                 raise ValueError(f"a precomputed X has 2 or 3 dimensions, not shape {shape}")
             return Inputs("stack", (shape[1], shape[2] if len(shape) == 3 else 1))
         if hasattr(X, "columns"):
-            return _of_frame(X, labels)
+            return _of_frame(X, labels, opaque)
         if sparse.issparse(X):
             return Inputs("vectors", X.shape[1:])
         if opaque and not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"):
@@ -160,13 +160,13 @@ def _of_source(source: RowSource, precomputed: bool, opaque: bool) -> Inputs:
     return Inputs("table", (row.shape[1],), row.columns.tolist(), source.layout, columns)
 
 
-def _of_frame(frame: Any, labels: Any) -> Inputs:
+def _of_frame(frame: Any, labels: Any, opaque: bool) -> Inputs:
     from kernsift.data.columns.inference import Hints, infer_frame  # imports pandas
 
     if len(set(frame.columns)) < len(frame.columns):
         raise ValueError("the table has two columns with one name")
     columns = []
-    if hasattr(frame, "iloc"):
+    if hasattr(frame, "iloc") and not opaque:
         usable = labels is not None and np.shape(labels) == (len(frame),)
         schema = infer_frame(frame, Hints(labels=np.asarray(labels) if usable else None), strict=False)
         columns = [schema[name] for name in frame.columns if name in schema]

@@ -10,7 +10,7 @@ from kernsift.compare.comparers import VectorComparer
 from kernsift.compute.arrays import Array, spans
 from kernsift.compute.forms import Form, Kind
 from kernsift.data.files import atomic
-from kernsift.data.libsvm import write_rows
+from kernsift.data.formats.libsvm import write_rows
 from kernsift.model.expansion import Expansion
 from kernsift.model.heads import Head, Vote
 

@@ -41,15 +41,23 @@ class Cells:
         words = pa.array(distinct.astype("string"), pa.large_string())
         if isinstance(words, pa.ChunkedArray):
             words = words.combine_chunks()
-        return Cells(pc.utf8_trim_whitespace(words), codes).without({"", *gaps})
+        trimmed = pc.utf8_trim_whitespace(words)
+        return Cells(trimmed, codes).without({"", *gaps}, merge=not trimmed.equals(words))
 
-    def without(self, gaps: Collection[str]) -> "Cells":
-        """Return these cells with equal words merged, and the lower-case words in `gaps` turned into gaps."""
-        is_gap = pc.is_in(pc.ascii_lower(self.words), pa.array(list(gaps), self.words.type))
-        merged = pc.if_else(is_gap, None, self.words).dictionary_encode()
-        if len(merged.dictionary) == len(self.words):
+    def without(self, gaps: Collection[str], merge: bool = False) -> "Cells":
+        """Return these cells with the lower-case words in `gaps` turned into gaps. `merge` joins equal words."""
+        is_gap = self.among(gaps)
+        if not merge and not is_gap.any():
             return self
+        merged = pc.if_else(is_gap, None, self.words).dictionary_encode()
         return Cells(merged.dictionary, self.by_row(merged.indices.fill_null(-1).to_numpy(), -1))
+
+    def among(self, choices: Collection[str]) -> Array:
+        """Return whether each word is one of some lower-case words, in any case."""
+        found = pc.binary_length(self.words).to_numpy() <= max(map(len, choices))
+        short = pc.ascii_lower(self.words.filter(found))
+        found[found] = pc.is_in(short, pa.array(list(choices), short.type)).to_numpy(zero_copy_only=False)
+        return found
 
     @cached_property
     def counts(self) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 
-RESERVED_NAMES = ("id", "", "unnamed: 0", "__index_level_0__", "rownames")  # these never name a feature
+RESERVED = re.compile(r"id|rownames|unnamed: 0(\.\d+)?|__index_level_\d+__|", re.IGNORECASE)
 IDENTIFIER_WORDS = {"id", "idx", "index", "key", "no", "nr", "row", "rowid", "serial", "uid", "unnamed"}
 POSITION_WORDS = {
     *("t", "time", "timestamp", "date", "epoch", "step", "frame", "tick", "cycle", "period", "age"),
@@ -18,6 +18,11 @@ POSITION_WORDS = {
 FEWER_REPEATS = 10
 LEAST_RISING_ROWS = 20  # fewer rows may rise by accident
 LEAST_DRIFT = 0.3  # the correlation between the labels of neighbouring rows that suggests a series
+
+
+def is_reserved(name: Any) -> bool:
+    """Tell whether a column is called id, or is the index that pandas or R wrote."""
+    return bool(RESERVED.fullmatch(str(name)))
 
 
 def numbering(name: Any, numbers: Array, labels: Array | None) -> Literal["counter", "position"] | None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from kernsift.compute.arrays import Array
 from kernsift.data.columns.cells import GAPS_AMONG_NUMBERS, Cells, matches
 from kernsift.data.columns.column import MATCHING, CellError, Column, Schema
-from kernsift.data.columns.counters import RESERVED_NAMES, numbering
+from kernsift.data.columns.counters import is_reserved, numbering
 from kernsift.data.columns.dates import compact_seconds, iso_seconds, seconds_by_order
 from kernsift.data.columns.numbers import plain_numbers, proven_decimal, split_amounts, to_numbers
 from kernsift.data.columns.parsing import refuse_unread, settle_order
@@ -35,8 +35,8 @@ class Hints:
     labels: Array | None = None
 
 
-def infer_column(name: Any, values: Any, hints: Hints) -> Column:
-    """Decide what a column holds.
+def read_column(name: Any, values: Any, hints: Hints) -> tuple[Column, Array | Cells]:
+    """Decide what a column holds, and read it.
 
     Parameters
     ----------
@@ -49,7 +49,10 @@ def infer_column(name: Any, values: Any, hints: Hints) -> Column:
 
     Returns
     -------
-    Column
+    column : Column
+        The rules by which it is read.
+    content : ndarray or Cells
+        Its numbers, or its words.
 
     Raises
     ------
@@ -59,27 +62,33 @@ def infer_column(name: Any, values: Any, hints: Hints) -> Column:
     Examples
     --------
     >>> import pandas as pd
-    >>> infer_column("when", pd.Series(["01/31/2024", "02/01/2024"]), Hints()).date_order
-    'mdy'
+    >>> column, seconds = read_column("when", pd.Series(["01/31/2024", "02/01/2024"]), Hints())
+    >>> column.date_order, np.diff(seconds).tolist()
+    ('mdy', [86400.0])
     """
     if values.dtype == object:
         values = values.infer_objects()
-    if name in hints.text:
-        return _text(name, Cells.of(values))
-    if name in hints.categorical:
-        return _category(name, Cells.of(values))
-    if values.dtype.kind in "biufmM":
+    reserved = is_reserved(name) and name not in hints.keep
+    if values.dtype.kind in "biufmM" and name not in hints.text and name not in hints.categorical:
         column = Column(name, "date" if values.dtype.kind == "M" else "number")
-        return _measured(column, column.numbers(values), hints)
+        numbers = column.numbers(values)
+        return (
+            (_counter(name), numbers) if reserved and column.kind == "number" else _measured(column, numbers, hints)
+        )
     cells = Cells.of(values)
+    if name in hints.text:
+        return _text(name, cells), cells
+    if name in hints.categorical:
+        return _category(name, cells), cells
+    if reserved:
+        return Column(name, "names", note=f"set aside {name!r}, which only names the rows"), cells
     filled = cells.without(GAPS_AMONG_NUMBERS)
     if found := _plain(name, filled, hints) or _dates(name, filled, hints) or _amounts(name, filled, hints):
         column, numbers = found
-        unread = np.isnan(numbers)
         if not _are_codes(filled, numbers):
-            refuse_unread(column, filled, unread)
+            refuse_unread(column, filled, np.isnan(numbers))
             return _measured(column, filled.by_row(numbers, np.nan), hints)
-    return _worded(name, cells, name in hints.keep)
+    return _worded(name, cells, name in hints.keep), cells
 
 
 def infer_frame(frame: Any, hints: Hints, strict: bool = True) -> Schema:
@@ -114,7 +123,7 @@ def infer_frame(frame: Any, hints: Hints, strict: bool = True) -> Schema:
     for name, values in frame.items():
         try:
             known = isinstance(earlier, Schema) and name in earlier and name not in stated
-            schema[name] = earlier[name] if known else infer_column(name, values, hints)
+            schema[name] = earlier[name] if known else read_column(name, values, hints)[0]
         except (CellError, TypeError) as error:  # a TypeError comes of cells such as lists
             if strict:
                 raise ValueError(f"the column {name!r} cannot be read: {error}") from None
@@ -173,7 +182,7 @@ def _are_codes(cells: Cells, numbers: Array) -> bool:
     return unread.sum() > FEW_VALUES and not measures.any()  # ticket or seat numbers
 
 
-def _measured(column: Column, numbers: Array, hints: Hints) -> Column:
+def _measured(column: Column, numbers: Array, hints: Hints) -> tuple[Column, Array]:
     """Complete a column of numbers or dates from its values."""
     seen = float(np.fmin.reduce(numbers, initial=np.nan)), float(np.fmax.reduce(numbers, initial=np.nan))
     if column.kind == "number" and not column.unit:
@@ -182,21 +191,22 @@ def _measured(column: Column, numbers: Array, hints: Hints) -> Column:
             if np.array_equal(np.isnan(seconds), np.isnan(numbers)):
                 return _measured(replace(column, kind="date", date_order="compact"), seconds, hints)
         if column.name not in hints.keep:
-            reserved = str(column.name).casefold() in RESERVED_NAMES
-            role = "counter" if reserved else numbering(column.name, numbers, hints.labels)
+            role = numbering(column.name, numbers, hints.labels)
             if role == "counter":
-                return replace(column, kind="counter", note=f"set aside {column.name!r}, which only numbers the rows")
+                return _counter(column.name), numbers
             if role == "position":
                 column = replace(column, note=f"{column.name!r} may be a time or a position, or only number the rows")
-    return replace(column, seen=None if np.isnan(seen[0]) else seen)
+    return replace(column, seen=None if np.isnan(seen[0]) else seen), numbers
+
+
+def _counter(name: Any) -> Column:
+    return Column(name, "counter", note=f"set aside {name!r}, which only numbers the rows")
 
 
 def _worded(name: Any, cells: Cells, keep: bool) -> Column:
     """Tell sequences, text, names and categories apart."""
     rows, distinct = cells.counts.sum(), np.count_nonzero(cells.counts)
     varied = distinct > FEW_VALUES or 2 * distinct > rows
-    if not keep and str(name).casefold() in RESERVED_NAMES:
-        return Column(name, "names", note=f"set aside {name!r}, which only names the rows")
     if varied and (letters := _k_mer_length(cells.words[:PROBE])):
         return Column(name, "sequence", letters=letters)
     if 2 * distinct > rows and _is_wordy(cells):

@@ -54,7 +54,7 @@ def fits(digits: Any, decimal: str) -> Array:
 def proven_decimal(digits: Any) -> str | None:
     """Return the decimal mark that most of the digits prove, as 1,5 does and 1,500 does not."""
     point, comma = fits(digits, "."), fits(digits, ",")
-    lead = np.sum(comma & ~point) - np.sum(point & ~comma)
+    lead = np.count_nonzero(comma & ~point) - np.count_nonzero(point & ~comma)
     if lead == 0:
         return None
     return "," if lead > 0 else "."

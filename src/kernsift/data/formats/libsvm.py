@@ -3,7 +3,7 @@
 import copy
 import os
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +15,8 @@ from kernsift.compute.arrays import Array, Matrix, spans
 from kernsift.compute.progress import progress
 from kernsift.compute.threads import map_threads
 from kernsift.data.files import DataError, atomic, cached, stamp, unpacked
-from kernsift.data.libsvm_parser import NO_GROUP
-from kernsift.data.libsvm_text import Parsed, TextFile
+from kernsift.data.formats.libsvm_parser import NO_GROUP
+from kernsift.data.formats.libsvm_text import Parsed, TextFile
 from kernsift.data.sources import RowSource, moments, pooled_variance
 
 BLOCK_BYTES = 1 << 19
@@ -128,17 +128,49 @@ def _piece(parsed: Parsed, largest: int) -> Piece:
     return parsed.values.copy(), indices, parsed.starts[1:].copy()
 
 
+def open_source(paths: Sequence[Path], options: dict[str, Any], like: Any) -> RowSource:
+    """Open a libsvm file for the command line or a config. A training file may turn out to hold a kernel."""
+    source = open_libsvm(paths[0], zero_based=options.get("zero_based"))
+    if like is not None:
+        return source.aligned(like)
+
+    from kernsift.data.formats import libsvm_kernel  # which builds on this module
+
+    if not source.stated and libsvm_kernel.is_kernel(source):
+        return libsvm_kernel.open_source(paths, options, like)
+    return source
+
+
 def open_libsvm(
     path: str | os.PathLike[str], *, zero_based: bool | None = None, width: int | None = None, in_memory: bool = False
 ) -> LibsvmSource:
-    """Check a libsvm file, plain or gz, bz2 or xz, and return it as a row source.
+    """Check a libsvm file, and return it as a row source.
 
-    Indices count from 0 if the file uses index 0, and otherwise from 1. A model that is given a source
-    applies its training file's choice; `zero_based` overrides both. `width` pads the rows with zeros.
-    `in_memory` keeps the rows as they are checked, which saves a second parse if all of them will be read.
+    Parameters
+    ----------
+    path : str or path
+        The file, which may be gz, bz2 or xz.
+    zero_based : bool, default=None
+        Whether indices count from 0. By default they do if the file uses index 0, and a model that is given the source
+        applies its training file's choice.
+    width : int, default=None
+        Pad the rows with zeros to this many columns.
+    in_memory : bool, default=False
+        Keep the rows as they are checked, which saves a second parse if all of them will be read.
+
+    Returns
+    -------
+    LibsvmSource
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "a.svm").write_text("1 2:0.5\\n-1 1:3\\n")
+    ...     X, y = open_libsvm(Path(folder, "a.svm")).read()
+    >>> X.toarray().tolist(), y.tolist()
+    ([[0.0, 0.5], [3.0, 0.0]], [1.0, -1.0])
     """
-    if Path(path).exists() and not Path(path).is_file():
-        raise DataError(f"{path}: not a regular file; rows are read by position, so a pipe or folder will not do")
     file = TextFile(unpacked(Path(path)).absolute(), str(path))
     if in_memory or file.path.stat().st_size < HOLD_BELOW:
         kept: list[Piece] = []

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from kernsift.compute.arrays import Array
-from kernsift.data.files import DataError, read_text
+from kernsift.data.files import DataError, text_lines
+from kernsift.data.reading import dialect_of
 from kernsift.data.sources import ArraySource
-from kernsift.data.tables import open_table
 
 
 class StackSource(ArraySource):
@@ -32,6 +32,17 @@ class StackSource(ArraySource):
 
     def names(self, numbers: Array) -> list[str]:
         return super().names(numbers) if self.identifiers is None else [self.identifiers[k] for k in numbers]
+
+
+def open_source(paths: Sequence[Path], options: dict[str, Any], like: Any) -> StackSource:
+    """Open matrices for the command line or a config."""
+    labels = Path(options["labels"]) if "labels" in options else None
+    return open_matrices(paths, labels, like and like.layout, **dialect_of(options))
+
+
+def trained_columns(stack: Array, layout: dict[str, Any]) -> Array:
+    """Return only the columns that a model was trained on, if new rows have one for each object of its file."""
+    return stack[:, layout["columns"]] if "columns" in layout and stack.shape[1] == layout["size"] else stack
 
 
 def open_matrices(
@@ -61,11 +72,10 @@ def open_matrices(
         raise DataError(f"{paths[0]}: the file holds no matrix")
     if sorted(like.get("functions", ())) == sorted(by_name := dict(layers)) and len(by_name) == len(layers):
         layers = [(name, by_name[name]) for name in like["functions"]]
-    stack, values = np.stack([array for _, array in layers], axis=2, dtype=np.float64), None
-    if "columns" in like and stack.shape[1] == like["size"]:
-        stack = stack[:, like["columns"]]
+    stack = trained_columns(np.stack([array for _, array in layers], axis=2, dtype=np.float64), like)
+    values = None
     if labels is not None:
-        values = np.array([line.strip() for line in read_text(labels).splitlines() if line.strip()])
+        values = np.array([line.strip() for line in text_lines(labels) if line.strip()])
         if len(values) != len(stack):
             raise DataError(f"{labels}: {len(values)} labels for {len(stack)} objects; give one a line, with no header")
     layout = {"format": "matrices", "functions": [name for name, _ in layers], "size": len(stack), "objects": objects}
@@ -106,9 +116,11 @@ def _arrays(path: Path) -> dict[str, Array]:
 
 def _text_matrix(path: Path, dialect: dict[str, Any], before: list[str] | None) -> tuple[Any, list[str] | None, bool]:
     """(the numbers, the rows' names, whether there is a header). Words in the first column name the rows."""
+    from kernsift.data.tables import open_table  # imports pandas
+
     source = open_table(path, unlabelled=True, **dialect)
     table, names = source.read()[0], None
-    if source.schema.identifier is not None:
+    if source.layout["identifier"] is not None:
         names = source.names(np.arange(len(source)))
     elif table.dtypes.iloc[0].kind != "f":
         names, table = table.iloc[:, 0].tolist(), table.iloc[:, 1:]

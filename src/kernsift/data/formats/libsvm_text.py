@@ -9,10 +9,10 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.files import DataError
-from kernsift.data.libsvm_parser import NEWLINE, PADDING, Fault, gather, parse
+from kernsift.data.formats.libsvm_parser import NEWLINE, PADDING, Fault, gather, parse
 
 LINE_END = re.compile(rb"[\r\n]")
-LONGEST_LINE = 1 << 28
+LONGEST_LINE = 1 << 24  # bytes: a million features. Training takes about 40 bytes of memory for each of them
 KEEP_ROOM_BELOW = 1 << 22
 _local = threading.local()
 

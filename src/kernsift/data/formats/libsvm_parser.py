@@ -38,7 +38,7 @@ EXACT_POWERS = np.array([float(10**k) for k in range(23)])
 WHOLE_POWERS = 10 ** np.arange(9, dtype=np.uint64)
 BYTES = np.uint64(0x0101010101010101)
 ONE, TEN, ZERO_CODE = np.uint64(1), np.uint64(10), np.uint64(ord("0"))
-NEWLINE, RETURN, TAB, SPACE, HASH, COLON, POINT, PLUS, MINUS = b"\n\r\t #:.+-"
+NEWLINE, RETURN, TAB, SPACE, HASH, COLON, POINT, PLUS, MINUS, QUESTION = b"\n\r\t #:.+-?"
 _pread: Any = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.intp, types.int64))
 
 
@@ -146,6 +146,16 @@ def _number(text: Array, at: np.uint64) -> tuple[float, np.uint64]:
 
 
 @compiled()
+def _unusual_value(text: Array, at: np.uint64, index: np.uint64) -> tuple[float, np.uint64]:
+    """As `_number`, for what else LIBSVM takes: blanks after the colon, and a test kernel's 0:?, which is read as 0."""
+    if index == 0 and text[at] == QUESTION and _ends_token(text[at + ONE]):
+        return 0.0, at + ONE
+    while text[at] == SPACE or text[at] == TAB:
+        at += ONE
+    return _number(text, at)
+
+
+@compiled()
 def _sort(indices: Array, values: Array) -> int:
     """Shell sort by index. Returns an index that is there twice, or -1."""
     gap = len(indices)
@@ -195,9 +205,12 @@ def parse(
                     at += ONE
                 index, after = _digits(text, at, np.uint64(0))
                 if text[after] == COLON and np.uint64(after - at - ONE) < 18:
-                    value, after = _number(text, after + ONE)
+                    value, stop = _number(text, after + ONE)
                     if np.isnan(value):
-                        return rows, Fault.VALUE.value, np.int64(at), 0
+                        value, stop = _unusual_value(text, after + ONE, index)
+                        if np.isnan(value):
+                            return rows, Fault.VALUE.value, np.int64(at), 0
+                    after = stop
                     indices[used], values[used] = index, value
                     ordered &= int(np.int64(index)) > previous
                     previous, used = int(np.int64(index)), used + ONE
