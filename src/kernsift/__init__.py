@@ -1,7 +1,17 @@
 """Small exact models from pairwise comparisons, and kernel SVMs on files larger than memory."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kernsift.data.formats.chains import open_chains
+    from kernsift.data.formats.libsvm import open_libsvm
+    from kernsift.data.tables import open_table
+    from kernsift.estimators.exact_svc import ExactSVC
+    from kernsift.estimators.loaded import load_model
+    from kernsift.estimators.mean_rule import MeanRuleSVC
+    from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
+    from kernsift.estimators.streaming import StreamingRelevanceClassifier, StreamingRelevanceRegressor
 
 # Names load on first use, so that prediction and the command line never pay for scikit-learn.
 _HOMES = {
@@ -14,9 +24,20 @@ _HOMES = {
     "open_libsvm": "data.formats.libsvm",
     "open_table": "data.tables",
     "open_chains": "data.formats.chains",
-    "load_model": "model.predictor",
+    "load_model": "estimators.loaded",
 }
-__all__ = list(_HOMES)
+__all__ = [
+    "ExactSVC",
+    "MeanRuleSVC",
+    "RelevanceClassifier",
+    "RelevanceRegressor",
+    "StreamingRelevanceClassifier",
+    "StreamingRelevanceRegressor",
+    "load_model",
+    "open_chains",
+    "open_libsvm",
+    "open_table",
+]
 
 
 def __getattr__(name: str) -> Any:

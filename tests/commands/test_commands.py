@@ -39,7 +39,7 @@ def test_libsvm_labels_come_back_as_written(rings, command, svm_file):
     path.write_text("".join(f"+{line}" if line[0] == "1" else line for line in path.read_text().splitlines(True)))
     assert "RelevanceClassifier" in command("fit", path, "model", "--max-objects", 5)[2]
     assert set(command("predict", "model", path)[1].split()) == {"+1", "-1"}
-    assert len(load_model("model").expansion.relevant_objects) <= 5
+    assert len(load_model("model").relevant_objects_) <= 5
 
 
 @pytest.mark.parametrize(("rows", "learner"), [(100, "RelevanceRegressor"), (2500, "StreamingRelevanceRegressor")])

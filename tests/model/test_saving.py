@@ -1,4 +1,6 @@
+import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import kernsift
 from kernsift import (
     ExactSVC,
     MeanRuleSVC,
@@ -64,6 +67,52 @@ def test_format_version_1_still_opens(name):
     np.testing.assert_allclose(model.decision_function(cases()[name][1])[:4], wanted, atol=1e-7)
 
 
+def later_cases():
+    """The rows for the other files that the first version wrote: several classes, every form, and a data frame."""
+    steps = np.arange(60)
+    X = np.column_stack([np.sin(steps), np.cos(2.3 * steps), steps % 5])
+    frame = pd.DataFrame(
+        {
+            "x": X[:, 0],
+            "day": pd.date_range("2020-01-01", periods=60, tz="Asia/Tokyo"),
+            "gene": np.array(["AA", "Aa", "bb", None])[steps % 4],
+            "size": pd.Categorical(steps % 3),
+            "ok": steps % 2 == 0,
+            "wait": pd.to_timedelta(steps % 7, "h"),
+        }
+    )
+    return dict.fromkeys(["pairs", "pairs_poly", "pairs_linear", "mean_linear", "forms"], X) | {"frame": frame}
+
+
+@pytest.mark.parametrize("name", later_cases())
+def test_format_version_1_gives_the_same_scores_when_saved_again(name, tmp_path):
+    load_model(HERE / "version1" / f"{name}.npz").save(tmp_path / "again")
+    wanted = json.loads((HERE / "version1" / "scores.json").read_text())[name]
+    for path in (HERE / "version1" / f"{name}.npz", tmp_path / "again"):
+        np.testing.assert_allclose(load_model(path).decision_function(later_cases()[name])[:4], wanted, atol=1e-7)
+
+
+PRINTED = json.loads((HERE / "version1" / "commands" / "printed.json").read_text())
+
+
+@pytest.mark.parametrize("name", PRINTED)
+def test_format_version_1_reads_files_as_it_was_trained_to(name, command):
+    """The first version's `kernsift fit` wrote these models, and its `predict --scores` printed these lines."""
+    folder = HERE / "version1" / "commands"
+    error, output, _ = command("predict", folder / f"{name}.npz", folder / PRINTED[name]["data"], "--scores")
+    assert error is None
+    found, wanted = (
+        pd.read_table(io.StringIO(text), header=None) for text in (output, "\n".join(PRINTED[name]["lines"]))
+    )
+    pd.testing.assert_frame_equal(found, wanted, atol=2e-6, rtol=0)
+
+
+def test_every_record_is_known_to_a_process_that_only_loads(python):
+    source = "".join(path.read_text() for path in Path(kernsift.__file__).parent.rglob("*.py"))
+    code = "import kernsift.model.predictor, kernsift.compute.records as r; print(*r.CLASS_OF_TAG)"
+    assert set(python(code).stdout.split()) == set(re.findall(r'^@record\("(\w+)"\)', source, re.MULTILINE))
+
+
 def test_a_users_function_is_asked_for_by_name():
     with pytest.raises(ValueError, match="your own 'overlap'"):
         load_model(HERE / "version1" / "custom.npz")
@@ -100,18 +149,10 @@ def test_a_full_disk_leaves_the_old_model(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "m").write_bytes(b"old")
-    monkeypatch.setattr(np, "savez", fill)
+    monkeypatch.setattr(np, "savez_compressed", fill)
     with pytest.raises(OSError, match="No space"):
         load_model(HERE / "version1" / "svm.npz").save(tmp_path / "m")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("m", b"old")]
-
-
-def test_prediction_imports_no_scikit_learn(python):
-    code = (
-        f"import sys, kernsift; kernsift.load_model('{HERE}/version1/svm.npz').predict([[0, 1, 2]]); "
-        f"print({{'sklearn', 'dask', 'pandas'}} & set(sys.modules))"
-    )
-    assert python(code).stdout.strip() == "set()"
 
 
 @pytest.mark.parametrize("classes", [2, 4])

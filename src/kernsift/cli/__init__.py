@@ -16,6 +16,9 @@ COMMANDS = {
     "devices": "commands.project",
     "fit": "commands.fit",
     "predict": "commands.predict",
+    "inspect": "commands.inspect",
+    "explain": "commands.explain",
+    "export": "commands.export",
     "step": "experiments.dispatch",
 }
 # What bad input, a full disk or a missing device raises. Anything else is a bug, and shows its traceback.
@@ -50,6 +53,15 @@ def main(argv: list[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except EXPECTED as error:
-        named = isinstance(error, OSError) and error.filename
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
-        sys.exit(f"kernsift: {' '.join(cause.splitlines()) or type(error).__name__}")
+        sys.exit(f"kernsift: {' '.join(_cause(error).splitlines()) or type(error).__name__}")
+
+
+def _cause(error: Exception) -> str:
+    """An error's message in the words of the command line."""
+    from kernsift.compute.budget import OverBudget
+
+    if isinstance(error, OverBudget):
+        return error.worded(lambda setting: "--" + setting.replace("_", "-"))
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

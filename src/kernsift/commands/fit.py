@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from kernsift.commands.describing import choices, listed, quality, size, training_rows_held
+from kernsift.commands.opening import blaming, print_notices
+from kernsift.compute.budget import processor_limit
 from kernsift.data.files import DataError
 from kernsift.data.formats.libsvm import LibsvmSource
 from kernsift.data.reading import open_file, training_labels
@@ -25,6 +28,7 @@ def fit(
     functions: list[str] | None,
     max_objects: int | None,
     class_weight: str | None,
+    no_examples: bool,
     seed: int,
     scheduler: str | None,
     device: str,
@@ -33,19 +37,20 @@ def fit(
 ) -> None:
     _check_target(Path(model))
     whole = open_file([data, *options.get("matrix", ())], options)
+    print_notices(whole.notices)
     labels, regression = training_labels(whole, data, options)
     source = Subset(whole, np.arange(len(whole)), labels)
     settings = {"max_objects": max_objects, "class_weight": class_weight, "memory_mb": memory_mb, "device": device}
-    with cluster(scheduler, os.cpu_count() or 1) if scheduler else nullcontext():
-        try:
-            estimator = choose_learner(
-                source, regression, learner, seed, functions=make_functions(functions, source), **settings
-            )
-            trained: Model = estimator.fit(source).model_
-        except ValueError as error:
-            raise error if isinstance(error, DataError) else DataError(f"{data}: {error}") from None
+    with cluster(scheduler, processor_limit()) if scheduler else nullcontext(), blaming(data):
+        estimator = choose_learner(
+            source, regression, learner, seed, functions=make_functions(functions, source), **settings
+        )
+        trained: Model = estimator.fit(source).model_
     if isinstance(whole, LibsvmSource) and trained.classes_ is not None:
         trained.about["spellings"] = [whole.spelling(int(np.argmax(labels == label))) for label in trained.classes_]
+    trained.about["file"] = Path(data).name
+    if no_examples:
+        trained.examples = None
     trained.save(model)
     print(*_describe(trained, source, model), sep="\n", file=sys.stderr)
 
@@ -63,20 +68,13 @@ def _check_target(path: Path) -> None:
 def _describe(model: Model, source: Subset, path: str) -> list[str]:
     task = "regression" if model.classes_ is None else f"{len(model.classes_)} classes"
     label = f" in the column {source.layout['label']!r}" if source.layout.get("label") else ""
-    chosen = [
-        f"{key} {value:.3g}"
-        for key in ("C", "gamma", "selectivity", "beta")
-        if (value := model.about.get(key)) is not None
-    ]
-    embeddings = {
-        type(part.comparer.embedding).__name__ for part in model.expansion.parts if hasattr(part.comparer, "embedding")
-    }
-    kept = ", ".join(model.expansion.functions[k] for k in model.expansion.relevant_functions)
-    words = [name for name in source.layout.get("categorical", ()) if name != source.layout["label"]]
-    kinds = f" (not numbers: {', '.join(words[:8])}{', ...' * (len(words) > 8)})" if words else ""
+    words = [column.name for column in model.inputs.columns if not (column.is_numeric or column.is_set_aside)]
+    kinds = f" (not numbers: {listed(words)})" if words else ""
+    remedy = "" if model.examples is None else " (--no-examples leaves names and raw values out)"
     return [
         f"data: {len(source):,} rows, {source.width:,} features{kinds}, {task}{label}",
-        f"chose: {', '.join([model.about['learner'], *chosen, *(f'embedding {name}' for name in sorted(embeddings))])}",
-        f"kept: {len(model.expansion.relevant_objects):,} objects; functions: {kept or 'none'}",
-        f"saved: {path}",
+        f"chose: {choices(model)}",
+        f"kept: {size(model)}",
+        *(f"{heading}: {text}" for heading, text in quality(model)),
+        f"saved: {path}, which holds {training_rows_held(model)}{remedy}",
     ]

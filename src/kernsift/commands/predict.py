@@ -2,70 +2,120 @@
 
 import csv
 import sys
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernsift.compute.arrays import Array
-from kernsift.data.files import DataError
-from kernsift.data.reading import open_file, spelt_like
-from kernsift.data.sources import Subset
-from kernsift.experiments.functions import own_function
-from kernsift.model.predictor import Model, bare_name, load_model
+from kernsift.commands.opening import blaming, open_model, open_new_data, print_notices
+from kernsift.compute.arrays import MEGABYTE, Array
+from kernsift.data.labels import unknown_labels
+from kernsift.data.reading import known_labels
+from kernsift.data.sources import RowSource
+from kernsift.model.heads import Head, OutlierScore, Probabilities
+from kernsift.model.predictor import Model
 from kernsift.model.scoring import score
+
+DECIMALS = 6
+
+
+class Block(NamedTuple):
+    """The answers for a block of rows. Those that nothing needs are None."""
+
+    labels: Array
+    decision: Array | None
+    probabilities: Array | None
 
 
 def predict(
     model: str,
     data: str,
     scores: bool,
+    probabilities: bool,
     names: bool,
     functions: list[str] | None,
     device: str,
     memory_mb: float | None,
     **options: Any,
 ) -> None:
-    loaded = load_model(model, functions and [own_function(reference) for reference in functions], device)
-    _check_functions(loaded, functions or [], model)
+    """Print a line for each row of `data`, and the metrics of those that have labels."""
+    loaded = open_model(model, functions, device)
     loaded.memory_mb = memory_mb or loaded.memory_mb
-    source = open_file([data, *options.get("matrix", ())], options, loaded.inputs, ends=True)
-    head, classes = loaded.head, loaded.classes_
-    spellings = None if classes is None else np.array(loaded.about.get("spellings", classes), object)
-    # Several decision values a row would outgrow the memory budget, so AUC is reported for two classes only.
-    ranked, done = classes is not None and len(classes) == 2, 0
-    kept: list[tuple[Array, Array]] = []
-    writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
-    try:
-        for labels, decision in loaded.stream(source, lambda block: (head.labels(block), head.decision(block))):
-            columns = [labels.tolist() if classes is None else spellings[np.searchsorted(classes, labels)]]  # type: ignore[index]
-            if scores and classes is not None:
-                columns += decision.reshape(len(labels), -1).T.round(6).tolist()
-            if names:
-                columns.insert(0, source.names(np.arange(done, done + len(labels))))
-            if len(columns) == 1:
-                sys.stdout.write("\n".join(map(str, columns[0])) + "\n")
-            else:
-                writer.writerows(zip(*columns, strict=True))
-            done += len(labels)
+    if probabilities:
+        with blaming(model):
+            loaded.head.require_probabilities()
+    source = open_new_data(data, options, loaded)
+    is_classifier = loaded.classes_ is not None
+    is_calibrated = isinstance(loaded.head, Probabilities)
+    is_ranked = _can_rank(loaded, source)
+    with_decision = is_classifier and (scores or (is_ranked and not is_calibrated))
+    with_probabilities = is_calibrated and (probabilities or is_ranked)
+
+    kept = []
+    done = 0
+    with blaming(data):
+        for block in loaded.stream(source, partial(_answer, loaded.head, with_decision, with_probabilities)):
+            rows = np.arange(done, done + len(block.labels))
+            done += len(rows)
+            columns = [source.names(rows)] if names else []
+            columns.append(_spelt(loaded, block.labels))
+            if probabilities:
+                columns += _rounded_columns(block.probabilities)
+            if scores and is_classifier:
+                columns += _rounded_columns(block.decision)
+            _print_columns(columns)
             if source.labels is not None:
-                kept.append((labels, decision if ranked else decision[:0]))
-    except ValueError as error:
-        raise error if isinstance(error, DataError) else DataError(f"{data}: {error}") from None
-    if source.labels is not None:
-        predicted, decision = map(np.concatenate, zip(*kept, strict=True))
-        known = np.flatnonzero(source.labels != "") if source.labels.dtype.kind == "U" else np.arange(done)
-        truth = spelt_like(Subset(source, known), data, classes)
-        metrics = score(truth, predicted[known], decision[known] if ranked else None, classes)
-        print(
-            ", ".join(f"{name} {value:.4g}" for name, value in metrics.items() if not np.isnan(value)),
-            f"on {len(known):,} rows",
-            file=sys.stderr,
-        )
+                kept.append(block if is_ranked else Block(block.labels, None, None))
+    if source.labels is not None and not isinstance(loaded.head, OutlierScore):
+        _print_metrics(loaded, source, data, kept)
 
 
-def _check_functions(loaded: Model, given: list[str], path: str) -> None:
-    """A module may move, but a function of another name is a slip that would go unseen."""
-    names = [loaded.expansion.functions[position] for position in loaded.about.get("custom_functions", [])]
-    needed = [name for name in names if ":" in name]  # those that a command or config named
-    if lacking := [name for name in needed if given and bare_name(name) not in map(bare_name, given)]:
-        raise DataError(f"{path} was trained with {lacking[0]}, not with {', '.join(given)}")
+def _can_rank(model: Model, source: RowSource) -> bool:
+    """Whether there are labels to score, and the budget has room for every row's value for every class."""
+    if source.labels is None or model.classes_ is None:
+        return False
+    return len(model.classes_) == 2 or 8 * len(source) * len(model.classes_) < model.memory_mb * MEGABYTE / 8
+
+
+def _answer(head: Head, with_decision: bool, with_probabilities: bool, outputs: Array) -> Block:
+    decision = head.decision(outputs) if with_decision else None
+    probabilities = head.probabilities(outputs) if with_probabilities else None
+    return Block(head.labels(outputs), decision, probabilities)
+
+
+def _spelt(model: Model, labels: Array) -> list[Any]:
+    """The labels as the training file wrote them."""
+    if model.classes_ is None or "spellings" not in model.about:
+        return labels.tolist()
+    return np.array(model.about["spellings"], object)[np.searchsorted(model.classes_, labels)].tolist()
+
+
+def _rounded_columns(values: Any) -> list[Any]:
+    return np.atleast_2d(values.T).round(DECIMALS).tolist()
+
+
+def _print_columns(columns: list[Any]) -> None:
+    if len(columns) == 1:
+        sys.stdout.write("".join(f"{value}\n" for value in columns[0]))
+    else:
+        csv.writer(sys.stdout, delimiter="\t", lineterminator="\n").writerows(zip(*columns, strict=True))
+
+
+def _print_metrics(model: Model, source: RowSource, path: str, blocks: list[Block]) -> None:
+    """Score the rows whose label the model knows, on standard error."""
+    classes = model.classes_
+    rows, truth = known_labels(source, path, classes)
+    if classes is not None:
+        unknown, notices = unknown_labels(truth, classes)
+        print_notices(notices)
+        rows, truth = rows[~unknown], truth[~unknown].astype(classes.dtype)
+    if not len(rows):
+        return
+
+    def joined(pieces: tuple[Any, ...]) -> Any:
+        return None if pieces[0] is None else np.concatenate(pieces)[rows]
+
+    predicted, decision, probabilities = map(joined, zip(*blocks, strict=True))
+    metrics = score(truth, predicted, decision, classes, probabilities)
+    listed = ", ".join(f"{name} {value:.4g}" for name, value in metrics.items() if not np.isnan(value))
+    print(f"{listed} on {len(rows):,} rows", file=sys.stderr)

@@ -32,7 +32,7 @@ def compiled(*, fastmath: bool = False, inline: bool = False) -> Callable[[Any],
         except RuntimeError:  # neither the installation nor the home folder is writable
             return numba.njit(**options)(function)
         if numba.extending.is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
-            dispatcher.compile = partial(_compile_despite_full_disk, dispatcher.compile)
+            dispatcher.compile = partial(_compile_despite_full_disk, dispatcher.compile)  # type: ignore[method-assign]
         return dispatcher
 
     return decorate

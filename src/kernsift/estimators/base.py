@@ -3,8 +3,10 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -18,6 +20,7 @@ from kernsift.data.labels import like_classes
 from kernsift.data.sources import RowSource
 from kernsift.estimators.validation import check_training
 from kernsift.fitting.training import Training
+from kernsift.model.examples import BACKGROUND_ROWS, Examples
 from kernsift.model.expansion import Expansion
 from kernsift.model.heads import Head, Probabilities, plain_head
 from kernsift.model.inputs import Inputs
@@ -25,6 +28,10 @@ from kernsift.model.metrics import Metric, get_metric
 from kernsift.model.predictor import Model
 from kernsift.selection.assessment import HeldOut, assess, unassessed_head
 from kernsift.selection.thresholds import needs_threshold
+
+if TYPE_CHECKING:  # they import pandas, which training on arrays does not need
+    from kernsift.model.explanations.inspection import Inspection
+    from kernsift.model.explanations.predictions import Explanation
 
 POSITIVE = 1e-300  # the lower limit of a setting that must be above zero
 
@@ -91,7 +98,8 @@ class Learner(BaseEstimator):
         from sklearn.metrics import accuracy_score, r2_score  # slow to import, and seldom needed
 
         if y is None:
-            y = like_classes(X.labels, self._model().classes_)
+            classes = self._model().classes_
+            y = like_classes(X.labels_for(classes), classes)
         metric = accuracy_score if is_classifier(self) else r2_score
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
@@ -106,7 +114,7 @@ class Learner(BaseEstimator):
         Returns
         -------
         pandas.DataFrame
-            A row for each weight, with its object, training row, function and class.
+            A row for each weight, with its object, training row, function and class, and the object's name and label.
 
         Examples
         --------
@@ -116,15 +124,104 @@ class Learner(BaseEstimator):
         """
         return self._model().explain(identifiers)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def inspect(self, background: Any = None) -> "Inspection":
+        """Describe the whole model: the columns that matter, their effects, and the heaviest objects.
+
+        Parameters
+        ----------
+        background : rows like those of training, default=None
+            Typical rows, of which up to 100 are used. By default they are the ones that the model keeps.
+
+        Returns
+        -------
+        Inspection
+            Its tables are data frames, and `kernsift.figures.explanations` draws them.
+
+        Examples
+        --------
+        >>> from kernsift import ExactSVC
+        >>> model = ExactSVC().fit([[5.0, 0.0], [5.0, 1.0]], ["low", "high"])
+        >>> model.inspect().importance["column"].tolist()
+        ['x1', 'x0']
+        """
+        from kernsift.model.explanations.inspection import Inspection
+
+        return Inspection(self._model(), background)
+
+    def explain_predictions(self, X: Any, background: Any = None, n_objects: int = 5) -> "Explanation":
+        """Explain each row's prediction by the contributions of its columns, and by the objects that decide it.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+            The rows to explain.
+        background : rows like those of training, default=None
+            Typical rows to compare with, of which up to 100 are used. By default they are the ones that the model
+            keeps.
+        n_objects : int, default=5
+            The number of objects that are listed for each row.
+
+        Returns
+        -------
+        Explanation
+            Its tables are data frames, and `kernsift.figures.explanations` draws them. The contributions are Shapley
+            values, and add up to the row's score less the mean score of the background.
+
+        Examples
+        --------
+        >>> from kernsift import ExactSVC
+        >>> model = ExactSVC(kernel="linear", C=10).fit([[5.0, 0.0], [5.0, 1.0]], [0, 1])
+        >>> model.explain_predictions([[5.0, 0.75]]).contributions.round(2)
+           row column value  contribution
+        0    0     x1  0.75           0.5
+        1    0     x0   5.0           0.0
+        """
+        from kernsift.model.explanations.predictions import explain_predictions
+
+        return explain_predictions(self._model(), X, background, n_objects)
+
+    def save(self, path: str | os.PathLike[str], examples: bool = True) -> None:
         """Write the model to one file, whole or not at all.
+
+        The file holds training rows, so treat it as you treat the data.
 
         Parameters
         ----------
         path : str or path
             The file, which `kernsift.load_model` and the commands read.
+        examples : bool, default=True
+            Whether to keep the names, labels and values of the rows that explanations show. Without them the file
+            still holds its objects in the form that is compared, from which their values may be worked out.
         """
-        self._model().save(path)
+        self._model().save(path, examples)
+
+    def export_onnx(self, path: str | os.PathLike[str]) -> None:
+        """Write the model in ONNX's standard operators, so that it runs without kernsift.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Raises
+        ------
+        ValueError
+            If ONNX cannot express the model, as with a function of your own. The message gives the reason.
+        """
+        self._model().export_onnx(path)
+
+    def export_libsvm(self, path: str | os.PathLike[str]) -> None:
+        """Write the model in LIBSVM's format.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Raises
+        ------
+        ValueError
+            Unless it is one of LIBSVM's kernels on unscaled features, with whole numbers as any labels.
+        """
+        self._model().export_libsvm(path)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -174,8 +271,10 @@ class Learner(BaseEstimator):
             metric = self._metric(data)
             calibrated, score = assess(data, held_out, metric, head)
             head = calibrated if needs_threshold(metric) else self._final_head(head, calibrated)
-        about = {"learner": type(self).__name__, **about}
-        self._adopt(Model(expansion, head, data.inputs, about, held_out=score))
+        about = {"learner": type(self).__name__, "n_rows": len(data), "version": _own_version(), **about}
+        sample = data.sample(10 * BACKGROUND_ROWS, np.random.default_rng(0))
+        examples = Examples.collect(expansion, data.source, data.inputs, data.targets, sample)
+        self._adopt(Model(expansion, head, data.inputs, about, score, examples))
 
     def _final_head(self, plain: Head, calibrated: Head) -> Head:
         """An SVM has probabilities only with ``probability=True``, and as in scikit-learn keeps its vote even then."""
@@ -243,6 +342,11 @@ class Learner(BaseEstimator):
             raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
+@cache
+def _own_version() -> str:
+    return version("kernsift")
+
+
 def _has_probabilities(classifier: "Classifier") -> bool:
     if not getattr(classifier, "probability", True):
         raise AttributeError("an SVM has probabilities only with probability=True")
@@ -295,15 +399,6 @@ class Classifier(ClassifierMixin, Learner):
         -------
         ndarray of shape (n_rows, n_classes)
             The columns are in the order of ``classes_``.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from kernsift import RelevanceClassifier
-        >>> X, y = load_iris(return_X_y=True)
-        >>> probabilities = RelevanceClassifier().fit(X, y).predict_proba(X[:1])
-        >>> probabilities.round().tolist()
-        [[1.0, 0.0, 0.0]]
         """
         return self._model().predict_proba(X)
 

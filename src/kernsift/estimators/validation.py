@@ -8,11 +8,10 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernsift.compute.arrays import Array
+from kernsift.data.labels import MOST_CLASSES
 from kernsift.data.sources import RowSource
 from kernsift.fitting.training import Training
 from kernsift.model.inputs import Inputs
-
-MOST_CLASSES = 1000
 
 
 def check_training(

@@ -15,6 +15,10 @@ from kernsift.compute.records import record
 from kernsift.model.pairwise import count_votes, couple
 
 
+class NoProbabilities(ValueError, AttributeError):
+    """A model was asked for probabilities that it lacks. It is an AttributeError too, so that ``hasattr`` works."""
+
+
 class Head(ABC):
     """What all heads share.
 
@@ -35,8 +39,18 @@ class Head(ABC):
         return scores[:, 0]
 
     def probabilities(self, scores: Array) -> Array:
-        """Return the probability of each class, of shape (rows, classes), or raise ValueError with the reason."""
-        raise ValueError("this model is not a classifier, so it has no probabilities")
+        """Return the probability of each class, of shape (rows, classes)."""
+        if self.classes is None:
+            raise NoProbabilities("this model is not a classifier, so it has no probabilities")
+        raise NoProbabilities(
+            "this model has no probabilities, because its scores were never calibrated: it was saved by kernsift 0.1, "
+            "or is an SVM trained without them. Train it again to get them"
+        )
+
+    def require_probabilities(self) -> None:
+        """Raise `NoProbabilities`, with the reason, unless this head has them."""
+        if not isinstance(self, Probabilities):
+            self.probabilities(np.zeros((0, 1)))
 
 
 @record("number")
@@ -139,12 +153,6 @@ class Vote(Head):
         """As in scikit-learn, the margins break ties: squeezed into (-1/3, 1/3), they never outweigh a vote."""
         votes, margins = count_votes(scores, len(self.classes))
         return votes + margins / (3 * (np.abs(margins) + 1))
-
-    def probabilities(self, scores: Array) -> Array:
-        raise ValueError(
-            "this model has no probabilities, because its scores were never calibrated: it was saved by kernsift 0.1, "
-            "or is an SVM trained without them. Train it again to get them"
-        )
 
 
 @record("probabilities")

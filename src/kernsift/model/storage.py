@@ -9,6 +9,7 @@ import dataclasses
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -21,10 +22,13 @@ from kernsift.data.files import DataError, atomic
 from kernsift.model.migrations import Stored, map_records, upgrade
 
 FORMAT_VERSION = 2
+COMPRESS_BELOW = 2 << 20  # bytes; a larger model would take noticeably longer to write and to open
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 # What reading a truncated, damaged or foreign file can raise.
 DAMAGE = (
     zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
     AttributeError,
     EOFError,
     LookupError,
@@ -41,8 +45,11 @@ def save(path: str | os.PathLike[str], root: Any) -> None:
     """Write a record and all that it holds to one file, whole or not at all."""
     arrays: dict[str, Any] = {}
     header = {"format": "kernsift", "version": FORMAT_VERSION, "model": _encode(root, arrays)}
+    arrays = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
+    is_small = sum(array.nbytes for array in arrays.values()) < COMPRESS_BELOW
+    write = np.savez_compressed if is_small else np.savez
     with atomic(path) as scratch, open(scratch, "wb") as file:
-        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+        write(file, **arrays)
 
 
 def load(path: str | os.PathLike[str], root: type[Root]) -> Root:
@@ -131,9 +138,10 @@ def _encode_column(column: Any, arrays: dict[str, Array]) -> Any:
         return {"type": "categories", "items": _encode(items, arrays)}
     if zone := getattr(column.dtype, "tz", None):
         return {"type": "times", "items": _encode([column.dt.tz_convert(None), str(zone)], arrays)}
-    if column.hasnans:
-        return _encode(column.to_numpy(na_value=np.nan), arrays)
-    return _encode(column.to_numpy(), arrays)
+    values = column.to_numpy(na_value=np.nan) if column.hasnans else column.to_numpy()
+    if values.dtype.kind in "biuf":  # in the JSON, since an array of the zip for each of many columns is slow
+        return {"type": "numbers", "items": [values.dtype.name, values.tolist()]}
+    return _encode(values, arrays)
 
 
 def _decode(node: Any, arrays: Mapping[str, Array]) -> Any:
@@ -156,6 +164,9 @@ def _put_together(kind: str, items: list[Any]) -> Any:
         return COLLECTIONS[kind](items)
     if kind == "dict":
         return dict(items)
+    if kind == "numbers":
+        dtype, values = items
+        return np.array(values, dtype)
     if kind == "objects":
         return np.fromiter(items, object, len(items))
     if kind == "sparse":
