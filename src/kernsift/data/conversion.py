@@ -65,7 +65,7 @@ class Conversion:
     like : Inputs or None
         A model's inputs, whose rules then apply. With None they are inferred.
     write : callable
-        It takes an array of floats with a value for each row.
+        It takes an array with a value for each row.
     scratch : Path or None
         A file for the cells of a large table.
     """
@@ -103,7 +103,7 @@ class Conversion:
     def _store(self, content: Array | Cells) -> int:
         """Add a column to the matrix, and return its place there."""
         self.contents.words.append(content.words if isinstance(content, Cells) else None)
-        self.write(np.ascontiguousarray(content.codes if isinstance(content, Cells) else content, np.float64))
+        self.write(content.codes if isinstance(content, Cells) else content)
         return len(self.contents.words) - 1
 
     def _add_roles(self) -> None:
@@ -159,22 +159,25 @@ class Conversion:
         if choices.unlabelled or len(names) == 1:
             unreserved = [name for name in names if not is_reserved(name)]
             self.hints = replace(self.hints, keep={*self.hints.keep, *(unreserved or names[-1:])})
-        positions = self._positions(names)
-        found = {}
-        for name, position, values in zip(names, positions, self.rows.series(positions), strict=True):
-            found[name] = self._infer(name, position, values, self.hints)
+        name_of = self._positions(names)
+
+        def infer(position: int, values: Any) -> tuple[Column, Array | Cells]:
+            column, content = read_column(name_of[position], values, self.hints)
+            return column, self._checked(content, position)
+
+        found = {column.name: (column, self._store(content)) for column, content in self.rows.map(infer, list(name_of))}
         if all(column.is_set_aside for column, _ in found.values()):  # never the only feature
-            hints = replace(self.hints, keep=names[-1:])
-            found[names[-1]] = self._infer(names[-1], positions[-1], next(self.rows.series(positions[-1:])), hints)
+            self.hints = replace(self.hints, keep=names[-1:])
+            ((column, content),) = self.rows.map(infer, list(name_of)[-1:])
+            found[column.name] = column, self._store(content)
         used = sum(not column.is_set_aside for column, _ in found.values())
         for column, place in found.values():
             self._adopt(column, place, is_only=used == 1)
 
-    def _infer(self, name: str, position: int, values: Any, hints: Hints) -> tuple[Column, int]:
-        column, content = read_column(name, values, hints)
+    def _checked(self, content: Array | Cells, position: int) -> Array | Cells:
         if isinstance(content, Cells):
             self.grid.check(content, position)
-        return column, self._store(content)
+        return content
 
     def _adopt(self, column: Column, place: int, is_only: bool) -> None:
         contents, name = self.contents, column.name
@@ -197,14 +200,17 @@ class Conversion:
         """Read a model's features by its rules, and note what is new in them."""
         aside = {name for name, column in self.rules.items() if column.is_set_aside}
         names = [name for name in trained if name not in aside or self.roles.get(name) is not None]
-        positions = self._positions(names)
-        for name, position, values in zip(names, positions, self.rows.series(positions), strict=True):
-            column = self.rules.get(name)
-            content = self._by_rule(column, values) if column and name not in aside else self._as_written(name, values)
-            if isinstance(content, Cells):
-                self.grid.check(content, position)
+        name_of = self._positions(names)
+
+        def read(position: int, values: Any) -> Array | Cells:
+            name = name_of[position]
+            if name in self.rules and name not in aside:
+                return self._checked(self._by_rule(self.rules[name], values), position)
+            return self._checked(self._as_written(name, values), position)
+
+        for name, content in zip(name_of.values(), self.rows.map(read, list(name_of)), strict=True):
             self.contents.features[name] = self._store(content)
-            self.contents.notices += novelty(column, content) if column else []
+            self.contents.notices += novelty(self.rules[name], content) if name in self.rules else []
         self.contents.columns = [self.rules[name] for name in names if name in self.rules]
 
     def _by_rule(self, column: Column, values: Any) -> Array | Cells:
@@ -222,11 +228,14 @@ class Conversion:
             return Column(name, "number", decimal=self.hints.decimal).numbers(values)
         return Cells.of(values)
 
-    def _positions(self, names: list[str]) -> list[int]:
-        positions = [self.roles.find(name, "feature") for name in names]
+    def _positions(self, names: list[str]) -> dict[int, str]:
+        positions = {self.roles.find(name, "feature"): name for name in names}
         if self.roles.label in positions:
             name = self.roles.names[self.roles.label]
             raise DataError(f"{self.grid.path}: the label column {name!r} is among the features; set label")
+        if len(positions) < len(names):
+            twin = next(name for name in names if name not in positions.values())
+            raise DataError(f"{self.grid.path}: no feature column {twin!r}, though one differs from it only in case")
         return positions
 
     def _describe(self) -> None:

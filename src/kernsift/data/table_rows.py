@@ -1,9 +1,9 @@
 """The rows of a table's file that count, as pandas Series, and the line on which a fault lies."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kernsift.compute.arrays import Array
+from kernsift.compute.threads import map_threads
 from kernsift.data.columns.cells import Cells
 from kernsift.data.columns.column import CellError
 from kernsift.data.files import DataError
 from kernsift.data.formats.grid import Grid, TextGrid
+
+Result = TypeVar("Result")
 
 SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "average")
 
@@ -29,34 +32,36 @@ class Rows:
     def __init__(self, grid: Grid, as_text: Collection[int], scratch: Path | None, aligned: bool) -> None:
         self.grid, self.total = grid, grid.load(as_text, scratch)
         empty = np.ones(self.total, bool)
-        for column in grid.columns(range(len(grid.names) if self.total else 0), self.total):
-            empty &= _is_empty(column)
-            if not empty.any():
-                break
+        if self.total and (empty := _is_empty(grid.fetch([0])[0])).any():  # the first column mostly settles it
+            for group in grid.groups(range(1, len(grid.names)), self.total):
+                empty = np.logical_and.reduce([empty, *(_is_empty(column) for _, column in group)])
+                if not empty.any():
+                    break
         if aligned:
             empty = np.logical_and.accumulate(empty[::-1])[::-1] & isinstance(grid, TextGrid)
         if empty.all():
             raise DataError(f"{grid.path}: the table has no rows")
         self.kept = np.flatnonzero(~empty) if empty.any() else None
 
-    def series(self, positions: Sequence[int]) -> Iterator[Any]:
-        """Yield these columns."""
-        for position, column in zip(positions, self.grid.columns(positions, self.total), strict=True):
-            if pa.types.is_nested(column.type):
-                name = self.grid.names[position]
-                raise DataError(f"{self.grid.path}: the column {name!r} is nested; give each of its parts a column")
-            yield _as_series(column if self.kept is None else column.take(self.kept))
+    def map(self, function: Callable[[int, Any], Result], positions: Sequence[int]) -> Iterator[Result]:
+        """Yield ``function(position, series)`` for these columns. It is called on several threads."""
+        for group in self.grid.groups(positions, self.total):
+            yield from map_threads(lambda each: function(each[0], self._series(*each)), group)
+
+    def series(self, position: int) -> Any:
+        """Return one column."""
+        return self._series(position, self.grid.fetch([position])[0])
 
     def cells(self, position: int, gaps: Collection[str] = ()) -> Cells:
         """Return one column as text."""
-        cells = Cells.of(next(self.series([position])), gaps)
+        cells = Cells.of(self.series(position), gaps)
         with self.locating():
             self.grid.check(cells, position)
         return cells
 
     def refuse_summary(self) -> None:
         """A last row of totals would be learned as if it were data."""
-        (first,) = self.series([0])
+        first = self.series(0)
         word = str(first.iloc[-1]).strip()
         if word.lower().rstrip(":") in SUMMARY_WORDS and (first == first.iloc[-1]).sum() == 1:
             with self.locating():
@@ -70,6 +75,12 @@ class Rows:
         except CellError as error:
             row = error.row if self.kept is None else int(self.kept[error.row])
             raise DataError(f"{self.grid.path}, {self.grid.place(row)}: {error.cause}") from None
+
+    def _series(self, position: int, column: Any) -> Any:
+        if pa.types.is_nested(column.type):
+            name = self.grid.names[position]
+            raise DataError(f"{self.grid.path}: the column {name!r} is nested; give each of its parts a column")
+        return _as_series(column if self.kept is None else column.take(self.kept))
 
 
 def _is_empty(column: Any) -> Array:

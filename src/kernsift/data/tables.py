@@ -66,19 +66,12 @@ class TableSource(RowSource):
 
     def rows(self, numbers: Array | slice) -> Any:
         matrix, features, words = self._matrix(), self.contents.features, self.contents.words
-        measured = {name: place for name, place in features.items() if words[place] is None}
-        count = len(range(self.count)[numbers]) if isinstance(numbers, slice) else len(matrix[0][numbers])
-        block = np.empty((len(measured), count))
-        for row, place in zip(block, measured.values(), strict=True):
-            row[:] = matrix[place][numbers]
-        table = pd.DataFrame(block.T, columns=list(measured), copy=False)
-        if len(measured) < len(features):
-            strings = {
-                name: pd.arrays.ArrowStringArray(_take(words[place], matrix[place][numbers]))
-                for name, place in features.items()
-                if name not in measured
-            }
-            table = pd.concat([table, pd.DataFrame(strings, copy=False)], axis=1)[list(features)]
+        if any(words[place] is not None for place in features.values()):
+            columns = {name: _column(matrix[place][numbers], words[place]) for name, place in features.items()}
+            table = pd.DataFrame(columns, copy=False)
+        else:  # one block, which becomes an array at no cost
+            block = np.array([matrix[place][numbers] for place in features.values()], np.float64)
+            table = pd.DataFrame(block.T, columns=list(features), copy=False)
         table.attrs["columns"] = self._schema
         return table
 
@@ -115,12 +108,16 @@ class TableSource(RowSource):
         if words is None:
             return np.array(values)
         if len(words) > len(values):
-            return np.array(_take(words, values).fill_null("").to_pylist(), str)
+            return _column(values, words).to_numpy(object, na_value="").astype(str)
         return np.array([*words.to_pylist(), ""])[values.astype(np.intp)]
 
 
-def _take(words: Any, codes: Array) -> Any:
-    return words.take(pa.array(codes.astype(np.intp), mask=codes < 0))
+def _column(values: Array, words: Any) -> Any:
+    """A copy of some numbers, or the words at these positions."""
+    if words is None:
+        return np.array(values, np.float64)
+    gaps = values < 0
+    return pd.arrays.ArrowStringArray(words.take(pa.array(values.astype(np.int32), mask=gaps if gaps.any() else None)))
 
 
 def open_table(
@@ -218,7 +215,11 @@ def _open_cached(request: Request, grid: Any) -> TableSource:
         open(partial, "wb") as file,
         tempfile.NamedTemporaryFile(prefix=".partial-", dir=store.parent) as scratch,
     ):
-        contents = Conversion(grid, request.choices, request.like, file.write, Path(scratch.name)).contents  # type: ignore[arg-type]
+
+        def write(column: Array) -> None:
+            file.write(np.ascontiguousarray(column, np.float64).data)
+
+        contents = Conversion(grid, request.choices, request.like, write, Path(scratch.name)).contents
     _save_contents(contents, store.with_suffix(".arrow"))
     return TableSource(contents, store, request)
 

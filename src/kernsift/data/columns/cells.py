@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,7 @@ from kernsift.data.columns.column import GAP_WORDS, CellError
 
 # These are gaps among numbers and dates, but may well be categories.
 GAPS_AMONG_NUMBERS = GAP_WORDS | {".", "..", "--", "\\n", "-nan", "nat", "<na>", "missing", "unknown"}
+ARROW_STRINGS = pd.ArrowDtype(pa.string())
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,13 @@ class Cells:
     def of(values: Any, gaps: Collection[str] = GAP_WORDS) -> "Cells":
         """Read a pandas Series of any type as text. Empty cells and the lower-case words in `gaps` are gaps."""
         if values.dtype == "category":
-            codes, distinct = values.array.codes, values.array.categories
+            codes, words = values.array.codes, _strings(values.array.categories)
+        elif values.dtype == ARROW_STRINGS:  # as files give them; pandas would add a third to the time
+            encoded = values.array.__arrow_array__().dictionary_encode().combine_chunks()
+            codes, words = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.cast(pa.large_string())
         else:
             codes, distinct = values.factorize()
-        words = pa.array(distinct.astype("string"), pa.large_string())
-        if isinstance(words, pa.ChunkedArray):
-            words = words.combine_chunks()
+            words = _strings(distinct)
         trimmed = pc.utf8_trim_whitespace(words)
         return Cells(trimmed, codes).without({"", *gaps}, merge=not trimmed.equals(words))
 
@@ -62,7 +65,7 @@ class Cells:
     @cached_property
     def counts(self) -> Array:
         """The number of rows that hold each word."""
-        return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.words) + 1)[1:]
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.words) + 1)[1:]
 
     def share(self, chosen: Array) -> float:
         """Return the share of the filled rows that hold one of the words in a mask."""
@@ -77,6 +80,11 @@ class Cells:
         if wrong.any() and (rows := self.by_row(wrong, False)).any():
             row = int(rows.argmax())
             raise CellError(row, f"{self.words[self.codes[row]].as_py()[:60]!r} {cause}")
+
+
+def _strings(index: Any) -> Any:
+    words = pa.array(index.astype("string"), pa.large_string())
+    return words.combine_chunks() if isinstance(words, pa.ChunkedArray) else words
 
 
 def matches(words: Any, pattern: str) -> Array:

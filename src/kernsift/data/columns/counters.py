@@ -16,6 +16,7 @@ POSITION_WORDS = {
 }
 # Measurements repeat by chance. A column with this many times fewer repeats than chance gives was made not to repeat.
 FEWER_REPEATS = 10
+PROBE_ROWS = 200  # that rule out most columns at once
 LEAST_RISING_ROWS = 20  # fewer rows may rise by accident
 LEAST_DRIFT = 0.3  # the correlation between the labels of neighbouring rows that suggests a series
 
@@ -48,8 +49,10 @@ def numbering(name: Any, numbers: Array, labels: Array | None) -> Literal["count
     ['counter', 'position']
     """
     count = len(numbers)
-    if count < 3 or (numbers[:1000] % 1).any() or not (span := np.ptp(numbers) + 1) >= count / 2:
+    first = numbers[:PROBE_ROWS]
+    if count < 3 or (first % 1).any() or 2 * len(np.unique(first)) < len(first):
         return None
+    span = np.ptp(numbers) + 1
     repeats = np.count_nonzero(np.diff(np.sort(numbers)) == 0)
     if repeats > count / (2 * FEWER_REPEATS) or (numbers % 1).any():
         return None

@@ -1,5 +1,6 @@
 """Deciding what each column of a table holds, from all its cells."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,7 @@ from kernsift.data.columns.parsing import refuse_unread, settle_order
 FEW_VALUES = 20  # as categories, this many lose little
 MOST_REMEMBERED = 2000  # categories of a column that a model keeps, to tell which are new
 PROBE = 200  # distinct words that show whether a column is worth trying as dates or amounts
+DIGIT_OR_TRUTH = re.compile(r"(?i)[0-9]|^(true|false)$")
 LEAST_SEQUENCE_LENGTH = 8  # the shortest peptides that are studied in bulk
 # A sequence's letters, and the length of k-mer that gives a few thousand kinds: 4^6 and 20^3.
 ALPHABETS = {"(?i)[ACGTUN-]": 6, "[ACDEFGHIKLMNPQRSTVWYX*-]": 3}
@@ -72,9 +74,7 @@ def read_column(name: Any, values: Any, hints: Hints) -> tuple[Column, Array | C
     if values.dtype.kind in "biufmM" and name not in hints.text and name not in hints.categorical:
         column = Column(name, "date" if values.dtype.kind == "M" else "number")
         numbers = column.numbers(values)
-        return (
-            (_counter(name), numbers) if reserved and column.kind == "number" else _measured(column, numbers, hints)
-        )
+        return (_counter(name), numbers) if reserved and column.kind == "number" else _measured(column, numbers, hints)
     cells = Cells.of(values)
     if name in hints.text:
         return _text(name, cells), cells
@@ -83,7 +83,7 @@ def read_column(name: Any, values: Any, hints: Hints) -> tuple[Column, Array | C
     if reserved:
         return Column(name, "names", note=f"set aside {name!r}, which only names the rows"), cells
     filled = cells.without(GAPS_AMONG_NUMBERS)
-    if found := _plain(name, filled, hints) or _dates(name, filled, hints) or _amounts(name, filled, hints):
+    if found := _as_numbers(name, filled, hints):
         column, numbers = found
         if not _are_codes(filled, numbers):
             refuse_unread(column, filled, np.isnan(numbers))
@@ -132,13 +132,21 @@ def infer_frame(frame: Any, hints: Hints, strict: bool = True) -> Schema:
     return schema
 
 
-def _plain(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
-    numbers = None if hints.decimal == "," else plain_numbers(cells.words)
-    return None if numbers is None else (Column(name, "number"), numbers)
+def _as_numbers(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
+    """The rules that read most of the cells, and each word's number by them or NaN. The quickest tests come first."""
+    if not len(cells.words):
+        return Column(name, "number"), np.zeros(0)
+    if not any(map(DIGIT_OR_TRUTH.search, cells.words[:PROBE].to_pylist())):
+        return None
+    if hints.decimal != "," and (numbers := plain_numbers(cells.words)) is not None:
+        return Column(name, "number"), numbers
+    if cells.share(matches(cells.words, DIGIT_OR_TRUTH.pattern)) <= 1 / 2:
+        return None
+    return _dates(name, cells, hints) or _amounts(name, cells, hints)
 
 
 def _dates(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
-    if not matches(cells.words[:PROBE], r"\d[-/.,: ]|[-/ ]\d|\d[A-Za-z]").any():
+    if not matches(cells.words[:PROBE], r"\d[-/:qQ]|\d[. ]+\w+[., ]+\d|[A-Za-z]{3}[-., ]*\d|\d{6}T").any():
         return None
     if (seconds := iso_seconds(cells.words)) is not None:
         return Column(name, "date"), seconds
@@ -153,19 +161,18 @@ def _dates(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None
 
 
 def _amounts(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
-    if split_amounts(cells.words[:PROBE])[0].null_count == len(cells.words[:PROBE]) > 0:
+    if split_amounts(cells.words[:PROBE])[0].null_count == len(cells.words[:PROBE]):
         return None
     digits, units = split_amounts(cells.words)
-    if cells.share(digits.is_valid().to_numpy(zero_copy_only=False)) <= 1 / 2 and len(cells.words):
+    if cells.share(digits.is_valid().to_numpy(zero_copy_only=False)) <= 1 / 2:
         return None
     decimal = proven_decimal(digits) or hints.decimal
     numbers = to_numbers(cells, digits, decimal, name)
     kinds = units.dictionary_encode()
     codes = kinds.indices.fill_null(-1).to_numpy()
-    commonest = np.bincount(codes[codes >= 0], cells.counts[codes >= 0], minlength=1).argmax()
+    commonest = np.bincount(codes[codes >= 0], cells.counts[codes >= 0]).argmax()
     numbers[(codes != commonest) & (numbers != 0)] = np.nan
-    unit = kinds.dictionary[commonest].as_py() if len(cells.words) else ""
-    return Column(name, "number", unit=unit, decimal=decimal), numbers
+    return Column(name, "number", unit=kinds.dictionary[commonest].as_py(), decimal=decimal), numbers
 
 
 def _are_codes(cells: Cells, numbers: Array) -> bool:

@@ -16,7 +16,8 @@ DIGITS = {
     mark: rf"(?:(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     for mark, group in THOUSANDS.items()
 }
-UNIT = r"[\pL\p{Sc}\p{So}%][\pL%°/²³^.]{0,11}[23]?"
+SYMBOL = r"A-Za-z%$\x{a1}-\x{202e}\x{2030}-\x{33ff}"  # Unicode's own classes take long to compile
+UNIT = rf"[{SYMBOL}][{SYMBOL}/^.]*[23]?"
 AMOUNT = rf"^(?P<digits>[-+]?(?:{DIGITS['.']}|{DIGITS[',']})){BLANK}*(?P<unit>(?:{UNIT})?)$"
 # Other ways to write an amount, each rewritten towards "-1.5 unit".
 REWRITES = [

@@ -28,6 +28,7 @@ from kernsift.data.formats.header import find_header, usual_width
 TOP_BYTES = 1 << 20
 LEAST_BLOCK_BYTES = 1 << 20
 BLOCK_ROWS = 500  # at least, because each block costs a little for every column
+NO_DELIMITER = "\x1f"  # a control character, which leaves each line as one cell
 USUAL_GAPS = [space + word for word in ("", "NA", "N/A", "NaN", "nan", "null", "NULL", "?") for space in ("", " ")]
 
 
@@ -93,7 +94,7 @@ class Delimited(TextGrid):
             with suppress(pa.ArrowInvalid):
                 rows = self.collect(self._arrow(plain, scratch), scratch)
                 # As numbers, a last row of NA, which gets a prediction, is no different from an empty one.
-                ends = (column[-1].as_py() for column in self.columns(sorted(plain), rows))
+                ends = (self.fetch([position])[0][-1].as_py() for position in plain)
                 if not plain or any(end is not None for end in ends):
                     return rows
             with suppress(pa.ArrowInvalid):
@@ -119,7 +120,7 @@ class Delimited(TextGrid):
         return text_lines(self.path, self.dialect.encoding)
 
     def _decimal(self) -> str | None:
-        if self.marks.delimiter == "," and not re.search(r'\d,\d+"', self.sample):
+        if self.marks.delimiter == "," and not ('"' in self.sample and re.search(r',\d+"', self.sample)):
             return "."
         words = pa.array([cell.strip() for row in self.top for cell in row], pa.string())
         decimal = proven_decimal(words)
@@ -167,7 +168,7 @@ class Delimited(TextGrid):
 
     def _split_at_blanks(self) -> Iterator[Any]:
         width = len(self.names)
-        for batch in self._arrow((), self.file, Marks("\x1f", "")):
+        for batch in self._arrow((), self.file, Marks(NO_DELIMITER, "")):
             lines = pc.ascii_trim_whitespace(batch.column(0))
             rows = pc.ascii_split_whitespace(lines.filter(pc.not_equal(lines, "")))
             cells = rows.flatten()
@@ -178,23 +179,26 @@ class Delimited(TextGrid):
 
 def find_marks(lines: list[str], dialect: Dialect, expected: set[str]) -> Marks:
     """Return the marks that split most of a file's first lines into equally many cells."""
+    if dialect.delimiter is not None:
+        if len(delimiter := dialect.delimiter.replace("\\t", "\t")) != 1:
+            raise DataError(f"the delimiter must be one character, not {dialect.delimiter!r}")
+        return _quoting(lines, delimiter, dialect.quote)
+    if lines and lines[0].strip().strip('"').casefold() in expected:
+        return _quoting(lines, NO_DELIMITER, dialect.quote)
     text = "".join(lines)
     # Of two that do equally well the first wins, since decimal commas come between semicolons and not the reverse.
-    delimiters = " \t;|," if re.search(r"\d  +[-\d]", text) and "," not in text and ";" not in text else "\t;|, "
-    if dialect.delimiter is not None:
-        delimiters = dialect.delimiter.replace("\\t", "\t")
-        if len(delimiters) != 1:
-            raise DataError(f"the delimiter must be one character, not {dialect.delimiter!r}")
-    elif lines and lines[0].strip().strip('"').casefold() in expected:
-        delimiters = "\x1f"  # a table of one column
+    aligned = "," not in text and ";" not in text and re.search(r"\d  +[-\d]", text)
+    delimiters = " \t|" if aligned else "\t;|, "
 
     def score(marks: Marks) -> int:
         rows = list(marks.split(lines))
         _, agreeing = usual_width(rows)
         return agreeing if marks.delimiter != " " or 2 * agreeing > len(rows) else -1
 
-    candidates = [_quoting(lines, mark, dialect.quote) for mark in delimiters if mark in text or len(delimiters) == 1]
-    return max(candidates or [Marks(",")], key=score)
+    candidates = [_quoting(lines, mark, dialect.quote) for mark in delimiters if 4 * text.count(mark) >= len(lines)]
+    if len(candidates) == 1 and candidates[0].delimiter != " ":
+        return candidates[0]
+    return max([*candidates, Marks(NO_DELIMITER)], key=score)
 
 
 def _quoting(lines: list[str], delimiter: str, quote: str | None) -> Marks:

@@ -73,10 +73,11 @@ class Grid(ABC):
     def fetch(self, positions: list[int]) -> list[Any]:
         """Return these columns as Arrow arrays."""
 
-    def columns(self, positions: Sequence[int], rows: int) -> Iterator[Any]:
-        """Yield these columns, with few of them in memory at once."""
+    def groups(self, positions: Sequence[int], rows: int) -> Iterator[list[tuple[int, Any]]]:
+        """Yield these columns with their positions, a few at a time, so that they need not fit in memory together."""
         for span in spans(len(positions), max(1, GROUP_BYTES // (8 * max(rows, 1)))):
-            yield from self.fetch(list(positions[span]))
+            group = list(positions[span])
+            yield list(zip(group, self.fetch(group), strict=True))
 
     def place(self, row: int) -> str:
         """Return where the user finds a row, which counts from 0."""

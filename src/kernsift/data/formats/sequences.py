@@ -30,7 +30,7 @@ def open_source(paths: Sequence[Path], options: dict[str, Any], like: Any) -> Ta
         roles["label"] = 2
     columns = list(like.columns) if like else [read_column("sequence", sequences, Hints(text=["sequence"]))[0]]
     contents = Contents([each.words for each in cells], {"sequence": 0}, roles, columns, {"format": "sequences"})
-    return TableSource(contents, [each.codes.astype(float) for each in cells])
+    return TableSource(contents, [each.codes for each in cells])
 
 
 def _read_labels(path: Path, names: list[str]) -> list[str]:
