@@ -1,17 +1,35 @@
 """The data sets that a config can name. This imports nothing heavy, since the Snakefile reads it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from kernsift.data.real_tables import REAL_TABLES
 
 
 class Entry(NamedTuple):
-    """`train` and `test` name downloads, or else files that `derive` writes."""
+    """A data set.
+
+    Attributes
+    ----------
+    about : str
+        What it holds, and who made it.
+    train, test : str
+        Its files: downloads, or else files that `derive` writes.
+    downloads : tuple of str
+        The public files that it needs.
+    test_rows : int or None
+        How many of the last rows of `train` are the test rows.
+    regression : bool
+    options : dict
+        How to read it, in the keys of a config's own data.
+    """
 
     about: str
     train: str
     test: str | None = None
     downloads: tuple[str, ...] = ()
-    test_rows: int | None = None  # the last rows of `train`
+    test_rows: int | None = None
     regression: bool = False
+    options: dict[str, Any] = {}  # noqa: RUF012
 
 
 def _libsvm(about: str, *names: str, test_rows: int | None = None) -> Entry:
@@ -19,7 +37,14 @@ def _libsvm(about: str, *names: str, test_rows: int | None = None) -> Entry:
     return Entry(f"{about}, from the LIBSVM collection", train, test[0] if test else None, (train, *test), test_rows)
 
 
-_RS126, _CB513, _CHAINS = "protein/rs_126.data", "protein/cb_513.data", "protein/chains_10k.data"
+def _real_table(name: str) -> Entry:
+    table, file = REAL_TABLES[name], f"tables/{name}.csv.gz"
+    return Entry(table.about, file, downloads=(file,), regression=table.regression)
+
+
+_RS126 = "protein/rs_126.data"
+_CB513 = "protein/cb_513.data"
+_CHAINS = "protein/chains_10k.data"
 MNIST = tuple(f"mnist/{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1"))
 _DIGITS = "handwritten digits (Alpaydin and Kaynak)"
 
@@ -41,6 +66,13 @@ CATALOGUE = {
         _CB513,
         (_CB513, _CHAINS),
     ),
+    "cb513_three_states": Entry(
+        "as cb513, with the states helix, strand and coil, and tested on every residue",
+        "train.data",
+        _CB513,
+        (_CB513, _CHAINS),
+        options={"states": 3},
+    ),
     "bennett5": Entry(
         "Bennett5 magnetisation (NIST StRD)", "train.csv", downloads=("nist/Bennett5.dat",), regression=True
     ),
@@ -57,4 +89,5 @@ CATALOGUE = {
     "susy": _libsvm("SUSY (Baldi, Sadowski and Whiteson)", "SUSY.xz", test_rows=500_000),
     "higgs": _libsvm("HIGGS (Baldi, Sadowski and Whiteson)", "HIGGS.xz", test_rows=500_000),
     "epsilon": _libsvm("epsilon (PASCAL challenge 2008)", "epsilon_normalized.bz2", "epsilon_normalized.t.bz2"),
+    **{name: _real_table(name) for name in REAL_TABLES},
 }

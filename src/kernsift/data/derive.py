@@ -48,7 +48,7 @@ def derive(name: str, folder: Path) -> None:
                 write_libsvm(
                     path, (convert(images[span], labels[span]) for span in spans(len(labels), 1000)), entry.about
                 )
-        case "cb513":
+        case "cb513" | "cb513_three_states":
             tested, others = (read_chains(fetch(download)) for download in entry.downloads)
             with atomic(train) as scratch:
                 scratch.write_text("".join(f"{c.residues}\n{c.states}\n" for c in without_relatives(others, tested)))

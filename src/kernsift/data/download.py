@@ -1,5 +1,6 @@
 """The public files that the catalogue uses, and fetching them."""
 
+import gzip
 import hashlib
 import os
 from pathlib import Path
@@ -7,14 +8,26 @@ from typing import NamedTuple
 
 from kernsift.compute.cache import cache_folder
 from kernsift.data.files import OPENERS, DataError, atomic
+from kernsift.data.real_tables import REAL_TABLES
 
 
 class Remote(NamedTuple):
-    """`checksum` is "algorithm:hex". A libsvm file that has no published one is checked by its shape."""
+    """A public file.
+
+    Attributes
+    ----------
+    url : str
+    checksum : str or None
+        As "algorithm:hex".
+    of_contents : bool
+        Whether the checksum is of what the archive holds.
+    shape : (int, int) or None
+        The rows and features of a libsvm file that has no published checksum.
+    """
 
     url: str
     checksum: str | None = None
-    of_contents: bool = False  # the checksum is of what the archive holds
+    of_contents: bool = False
     shape: tuple[int, int] | None = None
 
 
@@ -56,50 +69,85 @@ REMOTES = {
     "libsvm/HIGGS.xz": Remote(f"{_LIBSVM}/HIGGS.xz", shape=(11_000_000, 28)),
     "libsvm/epsilon_normalized.bz2": Remote(f"{_LIBSVM}/epsilon_normalized.bz2", shape=(400_000, 2_000)),
     "libsvm/epsilon_normalized.t.bz2": Remote(f"{_LIBSVM}/epsilon_normalized.t.bz2", shape=(100_000, 2_000)),
+    **{table.source_name: Remote(table.url, table.checksum) for table in REAL_TABLES.values()},
 }
+CONVERTED = {f"tables/{name}.csv.gz": table for name, table in REAL_TABLES.items()}
+TIMEOUT_SECONDS = 30
 
 
 def fetch(name: str) -> Path:
-    """A checked copy: from the folder `KERNSIFT_DATA`, from the cache, or else downloaded into the cache."""
-    remote, folder = REMOTES[name], os.environ.get("KERNSIFT_DATA")
-    if folder and (Path(folder) / name).is_file():
-        return _checked((Path(folder) / name).absolute(), remote, str(Path(folder) / name))
-    target = cache_folder("downloads") / name
-    if target.is_file():
-        return _checked(target, remote, str(target))
-    import pooch
-    from requests import RequestException
+    """Return a checked copy of a file that the catalogue names.
 
-    with atomic(target) as scratch:
-        try:
-            pooch.HTTPDownloader(timeout=30, chunk_size=1 << 20)(remote.url, str(scratch), None)
-        except RequestException as error:
-            place = Path(folder or "$KERNSIFT_DATA") / name
-            cause = f"could not be downloaded from {remote.url} ({type(error).__name__})"
-            raise DataError(f"{name} {cause}; fetch it another way and put it at {place} or {target}") from None
-        if remote.checksum:
-            _checked(scratch, remote, f"{name} from {remote.url}")
-    try:  # the shape is checked in place, so that the unpacked copy and the index are kept
-        return _checked(target, remote, f"{name} from {remote.url}")
-    except DataError:
-        target.unlink()
-        raise
+    It is looked for in the folder `KERNSIFT_DATA` and then in the cache. Otherwise it is downloaded into the cache.
 
+    Raises
+    ------
+    DataError
+        If it cannot be downloaded, or fails its check.
+    """
+    folder = os.environ.get("KERNSIFT_DATA")
+    cached = cache_folder("downloads") / name
+    path = Path(folder, name).absolute() if folder and Path(folder, name).is_file() else cached
+    if name in CONVERTED:
+        if not path.is_file():
+            from kernsift.data.public_copies import convert  # imports pandas
 
-def _checked(path: Path, remote: Remote, label: str) -> Path:
-    if remote.checksum:
-        algorithm, expected = remote.checksum.split(":")
-        with (OPENERS[path.suffix] if remote.of_contents else open)(path, "rb") as file:
-            try:
-                found = hashlib.file_digest(file, algorithm).hexdigest()
-            except (EOFError, OSError) as error:
-                raise DataError(f"{label}: the archive is truncated or damaged ({error})") from None
-        if found != expected:
-            raise DataError(f"{label}: wrong checksum ({algorithm} is {found}, and should be {expected})")
+            convert(fetch(CONVERTED[name].source_name), CONVERTED[name], path)
+        _check_shape(path, _table_shape(path), CONVERTED[name].shape)
+        return path
+
+    remote = REMOTES[name]
+    if path.is_file():
+        _check_checksum(path, remote, str(path))
+    else:
+        _download(name, remote, cached)
     if remote.shape:
         from kernsift.data.formats.libsvm import open_libsvm
 
         source = open_libsvm(path)
-        if (shape := (len(source), source.width)) != remote.shape:
-            raise DataError(f"{label}: rows and features are {shape}, and should be {remote.shape}")
+        _check_shape(path, (len(source), source.width), remote.shape)
     return path
+
+
+def _download(name: str, remote: Remote, target: Path) -> None:
+    import pooch
+
+    with atomic(target) as scratch:
+        try:
+            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 20)(remote.url, str(scratch), None)
+        except OSError as error:
+            if error.errno is not None:  # the disk's fault; a failed request has no error number
+                raise
+            place = Path(os.environ.get("KERNSIFT_DATA") or "$KERNSIFT_DATA") / name
+            cause = f"could not be downloaded from {remote.url} ({type(error).__name__})"
+            raise DataError(f"{name} {cause}; fetch it another way and put it at {place} or {target}") from None
+        _check_checksum(scratch, remote, f"{name} from {remote.url}")
+
+
+def _check_checksum(path: Path, remote: Remote, label: str) -> None:
+    if remote.checksum is None:
+        return
+    algorithm, expected = remote.checksum.split(":")
+    opener = OPENERS[path.suffix] if remote.of_contents else open
+    with opener(path, "rb") as file:
+        try:
+            found = hashlib.file_digest(file, algorithm).hexdigest()
+        except (EOFError, OSError) as error:
+            raise DataError(f"{label}: the archive is truncated or damaged ({error})") from None
+    if found != expected:
+        raise DataError(f"{label}: wrong checksum ({algorithm} is {found}, and should be {expected})")
+
+
+def _check_shape(path: Path, found: tuple[int, int], expected: tuple[int, int]) -> None:
+    """The file is kept. The fault may be the publisher's, and then another download of gigabytes would not help."""
+    if found != expected:
+        raise DataError(f"{path}: rows and features are {found}, and should be {expected}; mend it, or delete it")
+
+
+def _table_shape(path: Path) -> tuple[int, int]:
+    try:
+        with gzip.open(path) as file:
+            n_features = file.readline().count(b",")
+            return file.read().count(b"\n"), n_features
+    except (EOFError, gzip.BadGzipFile) as error:
+        raise DataError(f"{path}: the archive is truncated or damaged ({error})") from None
