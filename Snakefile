@@ -1,43 +1,31 @@
 import os
+import shlex
 import sys
 from pathlib import Path
 
-from kernsift.experiments.plan import KINDS, Plan
+from kernsift.experiments import WORKFLOW
+from kernsift.experiments.environment import conda_environment
+from kernsift.experiments.plan import Plan
 
 
-configfile: Path(workflow.basedir) / "config.yaml"
+configfile: WORKFLOW / "config.yaml"
 
 
 report: "workflow/report/workflow.rst"
 
 
-plan = Plan(config)
-workflow.global_resources.setdefault("gpu", 1)  # jobs take turns on one card, unless --resources says more
-os.environ.update(KERNSIFT_PYTHON=sys.executable)  # the environment need not be activated
-ENVIRONMENT = str(Path(workflow.basedir) / "envs" / "environment.yaml")
-STEP = (
-    '"$KERNSIFT_PYTHON" -P -m kernsift step {params.settings:q} --threads {threads} --log {log:q} '
-    "--inputs {input:q} --outputs {output:q}"
-)
-
-
-wildcard_constraints:
-    experiment=r"[^/]+",
-    job=r"[^/]+",
+include: "workflow/rules/common.smk"
 
 
 rule all:
+    default_target: True
     input:
-        f"{plan.results}/report.html",
+        plan.targets,
 
 
 include: "workflow/rules/data.smk"
-include: "workflow/rules/train.smk"
+include: "workflow/rules/training.smk"
 include: "workflow/rules/results.smk"
-
-
-onstart:
-    plan.lock()
 
 
 onsuccess:

@@ -19,7 +19,7 @@ from kernsift.baselines import METHODS, make_baseline
 def baselines():
     X, y = noisy(10_000)
     times = {}
-    for name in (name for name, method in METHODS.items() if method.path.startswith("kernsift.baselines")):
+    for name in (name for name, method in METHODS.items() if method.reference.startswith("kernsift.baselines")):
         rows = X + 9 * y[:, None] * (name == "hard_margin_svm")
         make_baseline(name).fit(rows[:50], y[:50])
         times[name] = timed(lambda: make_baseline(name).fit(rows, y).predict(rows))[0]

@@ -1,23 +1,37 @@
 """Write docs/configuration.md from the settings' model: python docs/make_reference.py"""
 
+import inspect
 import json
 from pathlib import Path
 
-from kernsift import config
+from kernsift.config import data, kinds, methods, run, studies
 from kernsift.data.catalogue import CATALOGUE
 
-MODELS = (
-    *(config.Config, config.Experiment, config.OnData, config.Files, config.Sweep, config.FunctionSettings),
-    *(config.Svm, config.LargeScale, config.LargeMethod, config.Scaling),
-    *(config.Compared, config.Baselines, config.LearningCurve, config.Baseline, config.MatrixSteps),
+SECTIONS = (
+    run.Config,
+    studies.Experiment,
+    kinds.OnData,
+    data.Files,
+    kinds.Sweep,
+    data.FunctionSettings,
+    kinds.Timed,
+    kinds.LargeScale,
+    methods.LargeSettings,
+    methods.LargeMethod,
+    kinds.Scaling,
+    kinds.Compared,
+    kinds.Baselines,
+    kinds.LearningCurve,
+    methods.Baseline,
+    kinds.MatrixSteps,
 )
 OPENING = """# Configuration
 
-<!-- Made by docs/make_reference.py from src/kernsift/config.py. -->
+<!-- Made by docs/make_reference.py from src/kernsift/config/. -->
 
 `kernsift run CONFIG` runs a YAML file with a list of experiments; `kernsift init` writes one to start from.
 A mistake in it stops the run before any job. The same config and seed give the same tables, timings aside.
-[Results and reruns](results.md) says what is written.
+[Studies](studies.md) is a tutorial, and [Results and reruns](results.md) says what is written.
 
 ```yaml
 experiments:
@@ -29,20 +43,34 @@ experiments:
 """
 
 
+def default(field):
+    if field.is_required():
+        return "required"
+    if field.default in (None, [], {}):
+        return ""
+    return f"`{json.dumps(field.default)}`".replace('"', "")
+
+
+def section(model):
+    heading, _, about = inspect.cleandoc(model.__doc__).partition("\n\n")
+    lines = [f"## {heading.rstrip('.')}", ""]
+    if about:
+        lines += [about, ""]
+    lines += ["| key | default | meaning |", "|---|---|---|"]
+    inherited = {name for base in model.__bases__ for name in base.model_fields}
+    for name, field in model.model_fields.items():
+        if name not in inherited:
+            lines.append(f"| `{name}` | {default(field)} | {field.description} |")
+    return [*lines, ""]
+
+
 def reference():
     lines = [OPENING]
-    for model in MODELS:
-        heading, _, about = model.__doc__.rstrip(".").replace("kind: ", "kind\0").partition(": ")
-        lines += [f"## {heading}".replace("\0", ": "), ""] + ([f"{about[0].upper()}{about[1:]}.", ""] if about else [])
-        lines += ["| key | default | meaning |", "|---|---|---|"]
-        for name, field in model.model_fields.items():
-            if name not in model.__base__.model_fields:
-                empty = field.default in (None, [], {})
-                default = "required" if field.is_required() else "" if empty else f"`{json.dumps(field.default)}`"
-                lines.append(f"| `{name}` | {default.replace(chr(34), '')} | {field.description} |")
-        lines.append("")
+    for model in SECTIONS:
+        lines += section(model)
     lines += ["## The catalogue", "", "| name | contents | downloaded |", "|---|---|---|"]
-    lines += [f"| `{name}` | {e.about} | {', '.join(f'`{f}`' for f in e.downloads)} |" for name, e in CATALOGUE.items()]
+    for name, entry in CATALOGUE.items():
+        lines.append(f"| `{name}` | {entry.about} | {', '.join(f'`{file}`' for file in entry.downloads)} |")
     return "\n".join(lines) + "\n"
 
 

@@ -19,7 +19,7 @@ kernsift="$scratch/site/bin/kernsift"
 "$kernsift" devices
 "$kernsift" run -- --quiet rules progress
 test -s results/report.html
-"$kernsift" predict results/breast_cancer/model.npz results/.work/data/breast_cancer/train.csv > predictions.txt
+"$kernsift" predict results/breast_cancer/model.npz results/.work/features/breast_cancer-*/train.csv > predictions.txt
 grep --quiet malignant predictions.txt
 # A spreadsheet export, a libsvm file, FASTA, two matrices and an own function.
 "$python" -m pytest --quiet -p no:cacheprovider "$checkout/tests/commands/test_commands.py"

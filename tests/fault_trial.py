@@ -19,7 +19,8 @@ import yaml
 from sklearn.datasets import dump_svmlight_file, make_moons
 
 RUN = [sys.executable, "-m", "kernsift", "run", "config.yaml"]
-STAGES = ("prepare/*.log", "train/small/*.log", "train/large/*.log", "tables/*.log", "figures/*.log", "report.log")
+RULES = ("features", "sweep", "large_scale", "recommend", "tables", "figures", "save")
+STAGES = (*(f"{rule}/*.log" for rule in RULES), "report.log")
 TABLES = ("small/scores.tsv", "small/objects.tsv", "large/scores.tsv")
 
 

@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kernsift.config import Config, ConfigError, validate
+from kernsift.config import ConfigError, validate
+from kernsift.config.kinds import METRIC_NAMES, METRIC_SYNONYMS
+from kernsift.model import metrics
 
 ROOT = Path(__file__).parents[1]
 SWEEP = {"name": "a", "kind": "sweep", "data": "digits"}
@@ -13,7 +15,7 @@ SWEEP = {"name": "a", "kind": "sweep", "data": "digits"}
     "path", [ROOT / "config.yaml", *sorted((ROOT / "workflow/configs").iterdir())], ids=lambda path: path.name
 )
 def test_the_bundled_configs_are_valid(path):
-    assert validate(Config, yaml.safe_load(path.read_text())).experiments
+    assert validate(yaml.safe_load(path.read_text())).experiments
 
 
 @pytest.mark.parametrize(
@@ -33,21 +35,54 @@ def test_the_bundled_configs_are_valid(path):
         ({"name": "Published"}, "cannot name a folder"),
         ({"kind": "large_scale", "methods": [{"method": "exact", "sweeps": 2}]}, "exact takes no 'sweeps'"),
         ({"kind": "baselines", "methods": ["logistc"]}, "did you mean 'logistic'?"),
+        ({"metric": "acuracy"}, "did you mean 'accuracy'?"),
+        ({"vary": {"max_object": [1]}}, "vary: 'max_object' cannot be varied; did you mean 'max_objects'?"),
+        ({"vary": {"C": [1, -1]}}, "experiments[0].C: input should be greater than 0"),
+        ({"vary": {"data": ["digits", "diabete"]}}, "did you mean 'diabetes'?"),
+        ({"vary": {"C": []}}, "vary: 'C' has no values"),
+        ({"vary": {"C": [1, 1.0]}}, "vary: a value is listed twice"),
+        ({"vary": {"data.label": ["a"]}}, "needs data to be a mapping"),
+        ({"kind": "baselines", "methods": ["lda"], "max_objects": 5}, "none of the methods takes 'max_objects'"),
+        ({"kind": "baselines", "methods": [{"method": "svm", "grid": {"gama": [1]}}]}, "did you mean 'gamma'?"),
+        ({"kind": "baselines", "methods": ["sklearn.svm:SVD"]}, "sklearn.svm:SVD cannot be imported"),
+        ({"kind": "baselines", "methods": ["nowhere:Model"]}, "nowhere:Model cannot be imported"),
+        ({"kind": "baselines", "methods": ["pathlib:Path"]}, "is not a scikit-learn estimator"),
+        (
+            {"kind": "large_scale", "methods": [{"method": "boosting", "settings": {"max_itr": 5}}]},
+            "boosting takes no 'max_itr'; did you mean 'max_iter'?",
+        ),
+        (
+            {"kind": "large_scale", "methods": [{"method": "sklearn.svm:LinearSVC", "settings": {"c": 5}}]},
+            "sklearn.svm:LinearSVC takes no 'c'",
+        ),
     ],
 )
 def test_a_mistake_is_one_line_that_names_the_key(change, message):
     with pytest.raises(ConfigError) as caught:
-        validate(Config, {"experiments": [SWEEP | change]})
+        validate({"experiments": [SWEEP | change]})
     assert message in str(caught.value) and "\n" not in str(caught.value)
 
 
 def test_numbers_that_yaml_leaves_as_strings():
     sweep = validate(
-        Config, {"experiments": [SWEEP | yaml.safe_load("{C: 1e-3, selectivity: 1e-2, positive: 8}")]}
+        {"experiments": [SWEEP | yaml.safe_load("{C: 1e-3, selectivity: 1e-2, positive: 8}")]}
     ).experiments[0]
     assert (sweep.C, sweep.selectivity, sweep.positive) == (0.001, 0.01, "8")
 
 
 def test_names_must_differ():
     with pytest.raises(ConfigError, match="two experiments"):
-        validate(Config, {"experiments": [SWEEP, SWEEP | {"name": "A"}]})
+        validate({"experiments": [SWEEP, SWEEP | {"name": "A"}]})
+
+
+def test_every_combination_is_a_cell():
+    given = SWEEP | {"C": [1, "1e-2"], "vary": {"data": ["digits", {"train": str(ROOT / "README.md")}]}}
+    cells = validate({"experiments": [given]}).experiments[0].cells()
+    assert [(cell.values["data"], cell.experiment.C) for cell in cells] == [
+        (data, C) for data in ("digits", str(ROOT / "README.md")) for C in (1, 0.01)
+    ]
+
+
+def test_the_metrics_are_those_of_the_scorer():
+    assert set(METRIC_NAMES) == {"auto", *metrics.METRICS}
+    assert METRIC_SYNONYMS == metrics.SYNONYMS

@@ -12,7 +12,7 @@ import yaml
 from scipy.spatial.distance import cdist
 
 from kernsift.baselines import METHODS
-from kernsift.config import Config, validate
+from kernsift.config import validate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,7 +47,7 @@ def test_examples_and_links(page, files, command):
         if named := re.match(r"# (\w+\.py)", code):
             Path(named[1]).write_text(code)
     for text in blocks(page, "yaml"):
-        assert validate(Config, yaml.safe_load(text)).experiments
+        assert validate(yaml.safe_load(text)).experiments
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith(("kernsift fit", "kernsift predict")):
             assert command(*shlex.split(line, comments=True)[1:])[0] is None, line

@@ -2,5 +2,5 @@
 
 # Every file is written whole or not at all, so an interrupted run can simply go on.
 rerun-incomplete: true
-# The Snakefile takes a lock of its own, which a killed run does not leave behind.
+# A killed run would leave Snakemake's lock behind, and the next one would refuse to start.
 nolock: true

@@ -7,11 +7,11 @@ from sklearn.datasets import load_diabetes, load_wine
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, LinearSVC
 
-from kernsift.baselines import METHODS, make_baseline, tuned
+from kernsift.baselines import METHODS, make_baseline, tuning_grid
 from kernsift.baselines.anyboost import PULLS, AnyBoost
 from kernsift.baselines.bayes import NaiveBayes
 from kernsift.baselines.block_minimisation import BlockMinimisation
@@ -33,9 +33,10 @@ def test_every_method_learns_from_unscaled_features(name):
     regression = METHODS[name].regression
     X, y = load_diabetes(return_X_y=True, scaled=False) if regression else load_wine(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X, y, random_state=1)
-    assert (r2_score if regression else accuracy_score)(y_test, tuned(name, 2).fit(X, y).predict(X_test)) > (
-        0.2 if regression else 0.82
-    )
+    grid = tuning_grid(name, {})
+    estimator = GridSearchCV(make_baseline(name), grid, cv=2) if grid else make_baseline(name)
+    predicted = estimator.fit(X, y).predict(X_test)
+    assert (r2_score if regression else accuracy_score)(y_test, predicted) > (0.2 if regression else 0.82)
 
 
 def test_text_needs_no_preparation():

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from scipy.spatial.distance import cdist
 
-from kernsift.config import Config, validate
+from kernsift.config import validate
 
 MANUAL = Path(__file__).parent / "manual_0.1"
 
@@ -49,4 +49,4 @@ def test_configs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("patients.csv").touch()
     for text in blocks("yaml") + [path.read_text() for path in MANUAL.glob("*.yaml")]:
-        assert validate(Config, yaml.safe_load(text)).experiments
+        assert validate(yaml.safe_load(text)).experiments

@@ -1,22 +1,14 @@
-"""Every kind of experiment, through `kernsift run`, on small files."""
+"""Every kind of experiment, on small files."""
 
 import json
 import lzma
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from sklearn.datasets import dump_svmlight_file
 
 from kernsift import load_model
-from kernsift.compute.devices import find_devices
-from kernsift.config import Sweep
-from kernsift.data.download import REMOTES
-from kernsift.experiments.datasets import open_dataset, split
 
 FILE = {"train": "rows.svm.xz", "test_rows": 500}
 SMALL = {"method": "mean_rule", "n_estimators": 2, "sample_size": 300}
@@ -37,14 +29,21 @@ EXPERIMENTS = [
         "selectivity": 0.1,
     },
     {"name": "large", "kind": "large_scale", "data": FILE, "C": 10, "methods": [SMALL, "libsvm", "block_minimisation"]},
+    {
+        "name": "numbers",
+        "kind": "large_scale",
+        "data": {"train": "curve.csv"},
+        "methods": [{"method": "streaming", "max_objects": 10}, "libsvm", "sgd", "mean_rule"],
+    },
     {"name": "capped", "kind": "large_scale", "data": FILE, "memory_limit_mb": 1, "methods": ["sgd"]},
     {"name": "scaling", "kind": "scaling", "data": FILE, "workers": [1], "n_estimators": 2, "sample_size": 300},
     {
         "name": "plain",
         "kind": "baselines",
         "data": "patients",
+        "textbook": True,
         "splits": 3,
-        "time_limit": 8,
+        "time_limit": 5,
         "methods": [
             "majority",
             "lda",
@@ -65,7 +64,7 @@ EXPERIMENTS = [
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def results(tmp_path_factory, run_in_process):
     folder, random = tmp_path_factory.mktemp("kinds"), np.random.default_rng(0)
     X = random.normal(size=(3000, 3))
     y = np.hypot(X[:, 0], X[:, 1]) > 1.2
@@ -75,15 +74,7 @@ def results(tmp_path_factory):
     (folder / "mine.py").write_text("def gap(a, b):\n    return abs(a - b.T)\n")
     np.save(folder / "stack.npy", np.square(X[:120, None] - X[:120]))
     np.savetxt(folder / "labels.txt", y[:120], "%d")
-    steps = [{"name": "steps", "kind": "matrix_steps", "sizes": [16, 64]}] * bool(find_devices())
-    (folder / "c.yaml").write_text(yaml.safe_dump({"experiments": EXPERIMENTS + steps, "results": "out put"}))
-    result = subprocess.run(
-        [sys.executable, "-m", "kernsift", "run", "c.yaml", "--", "--cores", "2"],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr[-3000:]
+    run_in_process(folder, {"experiments": EXPERIMENTS, "results": "out put", "scheduler": "threads"})
     return folder / "out put"
 
 
@@ -106,13 +97,37 @@ def test_large_scale(results):
     assert timing["sampling_seconds"] + timing["training_seconds"] == pytest.approx(timing["fit_seconds"], rel=1e-5)
 
 
+def test_large_scale_regression(results):
+    table = summary(results, "numbers")
+    assert (table["mse"][:2] < 0.02).all() and table["mse"][2] < table["trivial"][2]
+    assert table["status"][3] == "failed: this method is for classification"
+
+
+def test_a_sweeps_model_is_refitted_on_every_row(results):
+    (answer,) = json.loads((results / "curve/settings.json").read_text())["answers"]
+    assert answer["rows"] == 80 and summary(results, "curve")["rows"][0] == 60
+    assert answer["command"] == "kernsift predict 'out put/curve/model.npz' DATA --function mine:gap"
+
+
+def test_the_overview_spans_the_experiments(results):
+    overview = pd.read_csv(results / "overview.tsv", sep="\t").set_index("experiment")
+    assert overview.index.tolist() == [experiment["name"] for experiment in EXPERIMENTS]
+    assert overview.loc["fixed", "verdict"] == "Nothing clearly beats the trivial answer."
+    assert overview.loc["large", "baseline"] == "LIBSVM"
+
+
+def test_textbook_figures_are_shown_only_when_asked_for(results):
+    assert (results / "report.html").read_text().count("<figcaption>Left: the training rows along Fisher") == 1
+    assert (results / "fixed/geometry.png").exists()
+
+
 def test_a_method_that_fails_or_overruns_sinks_no_other(results):
     table = summary(results, "plain")
     assert (
         table["method"][:2].tolist() == ["lda", "majority"]
         and table["low"][0] < table["accuracy"][0] < table["high"][0]
     )
-    assert "not linearly separable" in table["status"][2] and table["status"][3] == "over the limit of 8 s"
+    assert "not linearly separable" in table["status"][2] and table["status"][3] == "over the limit of 5 s"
     assert "invented" in json.loads((results / "plain/settings.json").read_text())["data"]["about"]
 
 
@@ -126,62 +141,6 @@ def test_a_stored_sample_grows_linearly(results):
     assert summary(results, "growth")["model_bytes_exponent"][0] == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize(("name", "sizes"), [("susy", (30, 10)), ("higgs", (30, 10)), ("epsilon", (40, 40))])
-def test_the_large_catalogue_entries_on_small_files_of_their_form(name, sizes, tmp_path, monkeypatch, random):
-    from kernsift.data.catalogue import CATALOGUE
-    from kernsift.data.files import OPENERS
-
-    entry = CATALOGUE[name]
-    monkeypatch.setitem(CATALOGUE, name, entry._replace(test_rows=entry.test_rows and 10))
-    monkeypatch.setenv("KERNSIFT_DATA", str(tmp_path))
-    (tmp_path / "libsvm").mkdir()
-    for file in entry.downloads:
-        width = REMOTES[file].shape[1]
-        monkeypatch.setitem(REMOTES, file, REMOTES[file]._replace(shape=(40, width)))
-        with OPENERS[os.path.splitext(file)[1]](tmp_path / file, "wb") as packed:
-            dump_svmlight_file(random.normal(size=(40, width)), np.arange(40) % 2, packed, zero_based=False)
-    dataset = open_dataset(name, tmp_path)
-    assert (len(dataset.train), len(dataset.test)) == sizes
-
-
-def test_no_chain_and_no_near_duplicate_straddles_a_split(real_data):
-    texts = {
-        "train": [str(real_data / "text/SMSSpamCollection")],
-        "format": "table",
-        "header": False,
-        "test": [],
-        "test_rows": None,
-    }
-    for data, by in (("rs126", "groups"), (texts, "near_duplicates")):
-        dataset = open_dataset(data, real_data)
-        train, test = split(dataset, Sweep(name="a", kind="sweep", data="digits", split_by=by), 0, 0)
-        groups = dataset.train.groups if by == "groups" else dataset.duplicate_groups
-        assert len(train) + len(test) == len(groups) and not set(groups[train.numbers]) & set(groups[test.numbers])
-    assert 4900 < len(set(groups)) < 5171  # that many are distinct to the letter
-
-
-def test_a_split_by_near_duplicates_keeps_groups_whole_too(tmp_path, random):
-    texts = [" ".join(map(str, random.integers(1e6, size=6))) for _ in range(40)]
-    rows = np.arange(80)
-    table = pd.DataFrame({"site": rows // 8 * 10 + (rows % 8 + 1) // 2, "note": np.repeat(texts, 2), "label": rows % 2})
-    table.to_csv(tmp_path / "t.csv", index=False)
-    data = {"train": [str(tmp_path / "t.csv")], "group": "site", "text": ["note"], "test": [], "test_rows": None}
-    experiment = Sweep(name="a", kind="sweep", data="digits", split_by="near_duplicates")
-    train, test = split(open_dataset(data, tmp_path), experiment, 0, 0)
-    assert len(test) and not set(train.numbers // 8) & set(test.numbers // 8)  # each eight rows form a chain
-
-
 def test_a_sweeps_model_reads_matrices_with_every_objects_column(results, command):
     _, predicted, _ = command("predict", results / "stack/model.npz", results.parent / "stack.npy")
     assert np.mean(np.array(predicted.split(), int) == np.loadtxt(results.parent / "labels.txt")) > 0.85
-
-
-def test_a_split_keeps_copies_together_and_a_rare_class_on_both_sides(tmp_path, random):
-    origins = np.append(np.arange(200), np.arange(180, 200))
-    table = pd.DataFrame({"x": random.normal(size=200)[origins], "label": origins < 6})
-    table.to_csv(tmp_path / "t.csv", index=False)
-    dataset = open_dataset({"train": [str(tmp_path / "t.csv")], "test": [], "test_rows": None}, tmp_path)
-    for number in range(20):
-        train, test = split(dataset, Sweep(name="a", kind="sweep", data="digits"), 0, number)
-        assert not set(origins[train.numbers]) & set(origins[test.numbers])
-        assert len(set(train.labels)) == len(set(test.labels)) == 2

@@ -1,5 +1,6 @@
 """The workflow on a copy of the package, whose sources these tests edit."""
 
+import copy
 import os
 import re
 import shutil
@@ -13,16 +14,22 @@ import pandas as pd
 import pytest
 import yaml
 
+from kernsift.experiments.jobs import sources
+
 ROOT = Path(__file__).parents[2]
 DATA = "my {odd} $data's.csv"
 LABELS = ["<script>x</script>", "=1+$a^$"]
+
+AFTER_TRAINING = ("tables", "figures", "save_first", "report")
 
 
 class Project:
     def __init__(self, folder):
         self.folder = folder
-        for name in ("src", "workflow"):
+        for name in ("src", "workflow", "envs"):
             shutil.copytree(ROOT / name, folder / name)
+        shutil.copy(ROOT / "config.yaml", folder)
+        shutil.copy(ROOT / "Snakefile", folder)
         self.environment = os.environ | {"PYTHONPATH": str(folder / "src")}
         rows = [(f"@id{k}", k % 7, k % 2 + k % 5 / 10, LABELS[k % 2]) for k in range(60)]
         pd.DataFrame(rows, columns=["id", "a", "b", "label"]).to_csv(folder / DATA, index=False)
@@ -60,12 +67,21 @@ class Project:
         return dict(re.findall(r"^(?!total|all)(\w+) +(\d+)$", self.run("--dry-run", **changes)[0], re.MULTILINE))
 
 
+def copy_of(project, folder):
+    """The data and the results in another folder."""
+    shutil.copytree(project.folder / "results", folder / "results")
+    shutil.copy(project.folder / DATA, folder)
+    moved = copy.copy(project)
+    moved.folder = folder
+    return moved
+
+
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     """Its first run is killed while it trains, and the second finishes."""
     project = Project(tmp_path_factory.mktemp("project"))
-    process, log = project.start(), project.folder / "results/logs/train/first/split-0.log"
-    while not log.exists() and process.poll() is None:
+    process = project.start()
+    while not any(project.folder.glob("results/logs/sweep/*.log")) and process.poll() is None:
         time.sleep(0.05)
     assert process.poll() is None, process.communicate()[0]
     os.killpg(process.pid, signal.SIGKILL)
@@ -73,7 +89,7 @@ def project(tmp_path_factory):
     assert not list((project.folder / "results/first").glob("*"))
     output, code = project.run()
     assert code == 0 and "Open results/report.html" in output, output
-    assert "Rule: prepare" not in output
+    assert "rule features:" not in output
     return project
 
 
@@ -82,43 +98,58 @@ def test_a_second_run_does_nothing(project):
 
 
 def test_a_setting_reruns_only_what_depends_on_it(project):
-    assert project.pending(splits=2) == {"train": "1", "sweep_tables": "1", "sweep_figures": "1", "page": "1"}
+    assert project.pending(splits=2) == {"sweep": "1", "recommend": "1"} | dict.fromkeys(AFTER_TRAINING, "1")
 
 
 @pytest.mark.parametrize(
-    ("file", "rules"), [("solvers/newton.py", {"train", "sweep_tables"}), ("figures/sweep.py", set())]
+    ("file", "rules"),
+    [
+        ("estimators/relevance.py", {"sweep", "recommend", *AFTER_TRAINING}),
+        ("experiments/answers.py", set(AFTER_TRAINING)),
+        ("figures/sweep.py", set(AFTER_TRAINING[1:])),
+    ],
 )
 def test_an_edit_reruns_only_what_uses_the_file(project, file, rules):
     path = project.folder / "src/kernsift" / file
     source = path.read_text()
     path.write_text(source + "# edited\n")
     try:
-        assert set(project.pending()) == rules | {"sweep_figures", "page"}
+        assert set(project.pending()) == rules
     finally:
         path.write_text(source)
 
 
-def test_reruns_do_not_need_snakemakes_own_records(project, tmp_path):
-    records, work = project.folder / ".snakemake", project.folder / "results/.work"
-    records.rename(tmp_path / "records")
-    try:
-        assert project.pending() == {}
-        assert project.pending(selectivity=0.2) == {
-            "train": "1",
-            "sweep_tables": "1",
-            "sweep_figures": "1",
-            "page": "1",
-        }
-        work.rename(tmp_path / "work")
-        status = (project.folder / DATA).stat()
-        os.utime(project.folder / DATA)
-        pending = project.pending()
-        os.utime(project.folder / DATA, ns=(status.st_atime_ns, status.st_mtime_ns))
-        (tmp_path / "work").rename(work)
-        assert {"prepare", "train"} < set(pending)
-    finally:
-        shutil.rmtree(records, ignore_errors=True)
-        (tmp_path / "records").rename(records)
+@pytest.mark.parametrize("stage", ["features", "sweep", "tables"])
+def test_a_stages_hash_covers_every_module_that_it_imports(stage, python):
+    listing = "[m.__file__ for name, m in sys.modules.items() if name.startswith('kernsift.')]"
+    loaded = python(f"import sys, kernsift.experiments.{stage}; print(*{listing}, sep='\\n')").stdout.splitlines()
+    assert len(loaded) > 5 and set(map(Path, loaded)) <= set(sources(stage))
+
+
+def test_a_copied_folder_stays_right_without_snakemakes_own_records(project, tmp_path):
+    moved = copy_of(project, tmp_path / "copy")
+    assert moved.pending() == {}
+    assert set(moved.pending(selectivity=0.2)) == {"sweep", "recommend", *AFTER_TRAINING}
+
+    data = moved.folder / DATA
+    status = data.stat()
+    os.utime(data)
+    assert moved.pending() == {}
+    data.write_text(data.read_text().replace("@id1,", "@id-,"))
+    os.utime(data, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert data.stat().st_size == status.st_size and {"features", "sweep"} < set(moved.pending())
+
+
+def test_it_works_as_a_module_with_a_rule_of_ones_own(project, tmp_path):
+    moved = copy_of(project, tmp_path / "copy")
+    manual = (ROOT / "docs/results.md").read_text()
+    (moved.folder / "Snakefile").write_text(re.search(r"```snakemake\n(.*?)```", manual, re.DOTALL)[1])
+    (moved.folder / "kernsift.yaml").write_text(yaml.safe_dump({"experiments": [moved.sweep]}))
+    (moved.folder / "results/first/summary.tsv").unlink()
+    command = [sys.executable, "-m", "snakemake", "--cores", "1"]
+    run = subprocess.run(command, cwd=moved.folder, env=moved.environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert pd.read_csv(moved.folder / "first.csv")["method"][0] == "relevance machine"
 
 
 def test_a_mistake_stops_the_run_before_any_job(project):

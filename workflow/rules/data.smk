@@ -1,31 +1,29 @@
 rule download:
+    """Fetch a public file into the cache, and check it."""
     output:
-        checked=f"{plan.work}/downloads/{{file}}.checked",
+        record=f"{WORK}/download/{{job}}/job.json",
     log:
-        f"{plan.logs}/download/{{file}}.log",
-    benchmark:
-        f"{plan.logs}/download/{{file}}.tsv"
+        f"{LOGS}/download/{{job}}.log",
     localrule: True  # compute nodes are often offline
     conda:
-        ENVIRONMENT
+        environment
     params:
-        settings=lambda wildcards: plan.download(wildcards.file),
+        instructions=instructions,
     shell:
-        STEP
+        step("download")
 
 
-rule prepare:
+rule features:
+    """Derive a data set's files, and read its windows or features."""
     input:
-        files=lambda wildcards: plan.datasets[wildcards.dataset].inputs,
+        hashed_inputs,
     output:
-        folder=directory(f"{plan.work}/data/{{dataset}}"),
+        record=f"{WORK}/features/{{job}}/job.json",
     log:
-        f"{plan.logs}/prepare/{{dataset}}.log",
-    benchmark:
-        f"{plan.logs}/prepare/{{dataset}}.tsv"
+        f"{LOGS}/features/{{job}}.log",
     conda:
-        ENVIRONMENT
+        environment
     params:
-        settings=lambda wildcards: plan.datasets[wildcards.dataset].settings,
+        instructions=instructions,
     shell:
-        STEP
+        step("features")

@@ -1,89 +1,89 @@
-for kind, made in KINDS.items():
-
-    rule:
-        name:
-            f"{kind}_tables"
-        input:
-            jobs=lambda wildcards: plan.collect(wildcards.experiment).inputs,
-        output:
-            settings=f"{plan.results}/{{experiment}}/settings.json",
-            summary=report(
-                f"{plan.results}/{{experiment}}/summary.tsv",
-                caption="../report/summary.rst",
-                category="{experiment}",
-            ),
-            others=[f"{plan.results}/{{experiment}}/{file}" for file in made.other_files],
-        log:
-            f"{plan.logs}/tables/{{experiment}}.log",
-        benchmark:
-            f"{plan.logs}/tables/{{experiment}}.tsv"
-        wildcard_constraints:
-            experiment=plan.names(kind),
-        localrule: True
-        conda:
-            ENVIRONMENT
-        params:
-            settings=lambda wildcards: plan.collect(wildcards.experiment).settings,
-        shell:
-            STEP
-
-    rule:
-        name:
-            f"{kind}_figures"
-        input:
-            tables=lambda wildcards: plan.files(wildcards.experiment, figures=False),
-        output:
-            figures=[
-                report(
-                    f"{plan.results}/{{experiment}}/{figure}.png",
-                    caption=f"../report/{figure}.rst",
-                    category="{experiment}",
-                )
-                for figure in made.figures
-            ],
-        log:
-            f"{plan.logs}/figures/{{experiment}}.log",
-        benchmark:
-            f"{plan.logs}/figures/{{experiment}}.tsv"
-        wildcard_constraints:
-            experiment=plan.names(kind),
-        localrule: True
-        conda:
-            ENVIRONMENT
-        params:
-            settings=lambda wildcards: plan.draw(wildcards.experiment),
-        shell:
-            STEP
-
-
-rule page:
+rule tables:
+    """Join an experiment's jobs into its tables, and work out its answers."""
     input:
-        results=lambda _: plan.renewed(workflow.dag.forcefiles),
+        inputs,
     output:
-        page=f"{plan.results}/report.html",
+        record=f"{WORK}/tables/{{job}}/job.json",
     log:
-        f"{plan.logs}/report.log",
-    benchmark:
-        f"{plan.logs}/report.tsv"
+        f"{LOGS}/tables/{{job}}.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        environment
     params:
-        settings=lambda wildcards: plan.report().settings,
+        instructions=instructions,
     shell:
-        STEP
+        step("tables")
+
+
+rule figures:
+    """Draw an experiment's figures."""
+    input:
+        inputs,
+    output:
+        record=f"{WORK}/figures/{{job}}/job.json",
+    log:
+        f"{LOGS}/figures/{{job}}.log",
+    localrule: True
+    conda:
+        environment
+    params:
+        instructions=instructions,
+    shell:
+        step("figures")
+
+
+# Each experiment has files of its own, so each has its own rule that gives them their usual names.
+for name, saved in plan.experiments.items():
+
+    rule:
+        name:
+            f"save_{name}"
+        input:
+            plan.records(saved.job),
+        output:
+            [shown(file) for file in saved.files],
+            record=saved.mark,
+        log:
+            f"{LOGS}/save/{name}.log",
+        localrule: True
+        conda:
+            environment
+        params:
+            instructions=as_given(saved.job.instructions),
+        shell:
+            step("save")
+
+
+rule report:
+    """Write the report, and the overview of every experiment's answers."""
+    input:
+        [file for saved in plan.experiments.values() for file in saved.outputs],
+    output:
+        plan.report.files,
+        record=plan.report.mark,
+    log:
+        f"{LOGS}/report.log",
+    localrule: True
+    conda:
+        environment
+    params:
+        instructions=as_given(plan.report.job.instructions),
+    shell:
+        step("report")
 
 
 rule publish:
+    """Copy the small results to the folder that is kept in git."""
     input:
-        results=plan.report().inputs,
-        page=rules.page.output.page,
+        plan.targets,
+    output:
+        record=temp(f"{WORK}/publish/job.json"),
     log:
-        f"{plan.logs}/publish.log",
+        f"{LOGS}/publish.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        environment
     params:
-        settings=lambda wildcards: plan.report("publish").settings,
+        instructions=as_given(plan.publish.instructions),
     shell:
-        STEP
+        step("publish")

@@ -1,5 +1,6 @@
 """Textbook methods, by name."""
 
-from kernsift.baselines.table import METHODS, make_baseline, tuned
+from kernsift.baselines.making import make_baseline, tuning_grid
+from kernsift.baselines.table import METHODS
 
-__all__ = ["METHODS", "make_baseline", "tuned"]
+__all__ = ["METHODS", "make_baseline", "tuning_grid"]

@@ -1,72 +1,153 @@
-"""The methods that a large-scale experiment can name."""
+"""The methods that a large-scale experiment can name. Reading the table imports nothing."""
 
+import inspect
 from typing import Any, NamedTuple
+
+from kernsift.baselines.references import is_learner, is_reference, resolve
+
+SVM_KEYS = ("C", "kernel", "gamma", "degree", "coef0")
 
 
 class LargeMethod(NamedTuple):
+    """A row of the table.
+
+    Attributes
+    ----------
+    title : str
+        What tables call it.
+    classifier, regressor : str or None
+        What makes it for each task, as ``module:name``. None if it cannot do the task.
+    settings : tuple of str
+        The keys of a config's method that it takes. With "settings", it takes any argument of its class.
+    svm_keys : tuple of str
+        Those of the experiment's `SVM_KEYS` that it takes.
+    takes : {"source", "sparse", "dense"}
+        A row source that it reads itself, or all the rows in memory: as vectors that may be sparse, or dense ones.
+    fixed : dict
+        Arguments that it always gets.
+    """
+
     title: str
+    classifier: str | None
+    regressor: str | None
     settings: tuple[str, ...] = ()
-    ours: bool = False
-    in_memory: bool = False
+    svm_keys: tuple[str, ...] = ()
+    takes: str = "source"
+    fixed: dict[str, Any] = {}  # noqa: RUF012
+
+    @property
+    def ours(self) -> bool:
+        """Whether it is one of kernsift's learners."""
+        return is_learner(str(self.classifier or self.regressor))
 
 
+_SVR = "kernsift.svm:SVR"
+_PEERS = "kernsift.baselines.peers"
 _SAMPLING = ("n_estimators", "sample_size", "subsample_size", "sampling", "multiclass", "max_seconds", "memory_mb")
+_CACHE = {"cache_size": 1000}  # in MB, like the default budget of kernsift's SVMs
+
 LARGE_METHODS = {
-    "mean_rule": LargeMethod("mean rule", _SAMPLING, ours=True),
-    "subsample": LargeMethod("SVM on a subsample", ("sample_size",), ours=True),
-    "exact": LargeMethod("ExactSVC", ("memory_mb",), ours=True),
-    "streaming": LargeMethod("streaming relevance", ("max_objects", "functions", "memory_mb"), ours=True),
-    "libsvm": LargeMethod("LIBSVM", in_memory=True),
-    "onedal": LargeMethod("oneDAL", in_memory=True),
-    "bagging": LargeMethod("bagged LIBSVM", ("n_estimators",), in_memory=True),
-    "sgd": LargeMethod("SGD", in_memory=True),
-    "averaged_sgd": LargeMethod("averaged SGD", in_memory=True),
-    "nystroem": LargeMethod("Nystroem and ridge", ("max_objects",), in_memory=True),
-    "block_minimisation": LargeMethod("block minimisation", ("blocks", "sweeps")),
+    "auto": LargeMethod("automatic", "kernsift:AutoClassifier", "kernsift:AutoRegressor", ("max_objects", "memory_mb")),
+    "streaming": LargeMethod(
+        "streaming relevance",
+        "kernsift:StreamingRelevanceClassifier",
+        "kernsift:StreamingRelevanceRegressor",
+        ("max_objects", "functions", "memory_mb"),
+    ),
+    "local": LargeMethod("local models", "kernsift:LocalClassifier", "kernsift:LocalRegressor", ("memory_mb",)),
+    "mean_rule": LargeMethod("mean rule", "kernsift:MeanRuleSVC", None, _SAMPLING, SVM_KEYS),
+    "subsample": LargeMethod(
+        "SVM on a subsample",
+        "kernsift:MeanRuleSVC",
+        None,
+        ("sample_size",),
+        SVM_KEYS,
+        fixed={"n_estimators": 1, "sampling": "random"},
+    ),
+    "exact": LargeMethod("ExactSVC", "kernsift:ExactSVC", _SVR, ("epsilon", "memory_mb"), SVM_KEYS),
+    "svr": LargeMethod("SVR", None, _SVR, ("epsilon", "memory_mb"), SVM_KEYS),
+    "boosting": LargeMethod(
+        "gradient boosting",
+        "sklearn.ensemble:HistGradientBoostingClassifier",
+        "sklearn.ensemble:HistGradientBoostingRegressor",
+        ("settings",),
+        takes="dense",
+    ),
+    "libsvm": LargeMethod("LIBSVM", "sklearn.svm:SVC", "sklearn.svm:SVR", ("epsilon",), SVM_KEYS, "sparse", _CACHE),
+    "onedal": LargeMethod("oneDAL", "sklearnex.svm:SVC", "sklearnex.svm:SVR", ("epsilon",), SVM_KEYS, "sparse", _CACHE),
+    "bagging": LargeMethod(
+        "bagged LIBSVM",
+        f"{_PEERS}:bagging",
+        f"{_PEERS}:bagging",
+        ("n_estimators",),
+        SVM_KEYS,
+        "sparse",
+        _CACHE,
+    ),
+    "sgd": LargeMethod("SGD", f"{_PEERS}:sgd", f"{_PEERS}:sgd", (), ("C",), "sparse"),
+    "averaged_sgd": LargeMethod(
+        "averaged SGD",
+        f"{_PEERS}:sgd",
+        f"{_PEERS}:sgd",
+        (),
+        ("C",),
+        "sparse",
+        {"average": True},
+    ),
+    "nystroem": LargeMethod(
+        "Nystroem and ridge",
+        f"{_PEERS}:nystroem",
+        f"{_PEERS}:nystroem",
+        ("max_objects",),
+        SVM_KEYS,
+        "sparse",
+    ),
+    "block_minimisation": LargeMethod(
+        "block minimisation",
+        "kernsift.baselines.block_minimisation:BlockMinimisation",
+        None,
+        ("blocks", "sweeps"),
+        ("C",),
+    ),
 }
 
 
-def make_large(
-    name: str, svm: dict[str, Any], rows: int, seed: int, own: dict[str, Any], shared: dict[str, Any]
-) -> Any:
-    """`svm` holds C, kernel, gamma, degree, coef0 and class_weight; `own` the method's settings; `shared` the
-    device and the embedding of kernsift's learners.
+def large_method(name: str) -> LargeMethod:
+    """Return the table's row for a name, or a row for a user's ``module:Class``."""
+    if is_reference(name):
+        return LargeMethod(name, name, name, ("settings",), takes="sparse")
+    return LARGE_METHODS[name]
+
+
+def make_large(name: str, regression: bool, arguments: dict[str, Any], offered: dict[str, Any]) -> Any:
+    """Return an unfitted estimator.
+
+    Parameters
+    ----------
+    name : str
+        A key of `LARGE_METHODS`, or ``module:Class``.
+    regression : bool
+        Whether it must predict numbers.
+    arguments : dict
+        What the method must take.
+    offered : dict
+        What it gets only if it has a parameter of that name, such as ``random_state`` and ``class_weight``.
+
+    Raises
+    ------
+    ValueError
+        If the method cannot do the task.
+
+    Examples
+    --------
+    >>> make_large("libsvm", True, {"C": 2.0}, {"class_weight": "balanced"})
+    SVR(C=2.0, cache_size=1000)
     """
-    from sklearn.ensemble import BaggingClassifier
-    from sklearn.linear_model import RidgeClassifier, SGDClassifier
-    from sklearn.pipeline import make_pipeline
-    from sklearn.svm import SVC
-
-    from kernsift.baselines.block_minimisation import BlockMinimisation
-    from kernsift.baselines.nystroem import ScaledNystroem
-    from kernsift.estimators.exact_svc import ExactSVC
-    from kernsift.estimators.mean_rule import MeanRuleSVC
-    from kernsift.estimators.streaming import StreamingRelevanceClassifier
-
-    weights = svm["class_weight"]
-    match name:
-        case "mean_rule":
-            return MeanRuleSVC(**svm, **own, **shared, random_state=seed)
-        case "subsample":
-            return MeanRuleSVC(**svm, **own, **shared, n_estimators=1, sampling="random", random_state=seed)
-        case "exact":
-            return ExactSVC(**svm, **own, **shared)
-        case "streaming":
-            return StreamingRelevanceClassifier(**own, class_weight=weights, random_state=seed, device=shared["device"])
-        case "libsvm":
-            return SVC(**svm, cache_size=1000)
-        case "onedal":
-            from sklearnex.svm import SVC as OneDalSVC
-
-            return OneDalSVC(**svm, cache_size=1000)
-        case "bagging":
-            return BaggingClassifier(SVC(**svm, cache_size=1000), **own, random_state=seed)
-        case "sgd" | "averaged_sgd":
-            return SGDClassifier(
-                alpha=1 / (svm["C"] * rows), average=name != "sgd", class_weight=weights, random_state=seed
-            )
-        case "nystroem":
-            kernel = {key: svm[key] for key in ("kernel", "gamma", "degree", "coef0")}
-            features = ScaledNystroem(**kernel, n_components=own.get("max_objects", 1000), random_state=seed)
-            return make_pipeline(features, RidgeClassifier(0.1 / svm["C"], class_weight=weights))
-    return BlockMinimisation(svm["C"], **own, embedding=shared["embedding"], random_state=seed)
+    about = large_method(name)
+    reference = about.regressor if regression else about.classifier
+    if reference is None:
+        raise ValueError(f"this method is for {'classification' if regression else 'regression'}")
+    make = resolve(reference)
+    parameters = inspect.signature(make).parameters
+    accepted = {key: value for key, value in (offered | {"regression": regression}).items() if key in parameters}
+    return make(**accepted | about.fixed | arguments)

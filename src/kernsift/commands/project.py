@@ -1,20 +1,36 @@
 """kernsift run, init and devices"""
 
+import argparse
 import os
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from kernsift.experiments.location import WORKFLOW
+from kernsift.experiments import SNAKEFILE, WORKFLOW
 
 
 def run(config: str | None, options: Sequence[str] = ()) -> None:
-    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
+    """Become Snakemake, running the workflow here with a config and Snakemake's own options."""
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", SNAKEFILE]
     if config is not None:
         command += ["--configfile", str(_checked(config))]
     words = [word.replace("{workflow}", str(WORKFLOW / "workflow")) for word in options]
-    os.execv(sys.executable, [*command, "--cores", "all", *words])
+    cores = [] if _profile_sets_cores(words) else ["--cores", "all"]
+    os.execv(sys.executable, [*command, *cores, *words])
+
+
+def _profile_sets_cores(words: list[str]) -> bool:
+    """Whether a profile says how many cores to use. The command line would override it."""
+    profiles = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    profiles.add_argument("--profile", default=os.environ.get("SNAKEMAKE_PROFILE"))
+    profiles.add_argument("--workflow-profile")
+    named = [name for name in vars(profiles.parse_known_args(words)[0]).values() if name not in (None, "none")]
+    if not named:
+        return False
+    from snakemake.cli import parse_args
+
+    return parse_args(["--snakefile", SNAKEFILE, *words])[1].cores is not None
 
 
 def _checked(config: str) -> Path:
@@ -36,6 +52,7 @@ def _checked(config: str) -> Path:
 
 
 def init(config: str) -> None:
+    """Write a config to start from, unless the file exists."""
     with open(WORKFLOW / "workflow" / "configs" / "starter.yaml") as starter, open(config, "x") as file:
         shutil.copyfileobj(starter, file)
     print(f"Wrote {config}. Edit it, then: kernsift run {config}")

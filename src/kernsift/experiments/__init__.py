@@ -1,1 +1,8 @@
-"""What the rules of the workflow run."""
+"""What the workflow's rules run: a file for each stage, and the plan that turns a config into their jobs."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1]
+# A wheel carries the workflow inside the package; a checkout has it at the top.
+WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+SNAKEFILE = str(WORKFLOW / "Snakefile")

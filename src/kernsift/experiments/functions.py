@@ -1,14 +1,13 @@
 """Comparison functions from their names in a config or on the command line."""
 
 import os
-import pkgutil
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 from scipy import sparse
 
 from kernsift import compare
+from kernsift.baselines.references import resolve
 from kernsift.compare.families import default_embedding
 from kernsift.compare.functions import Precomputed, ScaledFunction
 from kernsift.compare.text import as_strings
@@ -40,11 +39,10 @@ class Imported:
     folder: str
 
     def load(self) -> Any:
-        if self.folder not in sys.path:
-            sys.path.insert(0, self.folder)
+        """Import the function."""
         try:
-            return pkgutil.resolve_name(self.reference)
-        except (ImportError, AttributeError, SyntaxError) as error:
+            return resolve(self.reference, self.folder)
+        except ModuleNotFoundError as error:
             raise ValueError(f"the function {self.reference} cannot be imported: {error}") from None
 
     def __call__(self, objects: Objects, stored: Objects) -> Any:
@@ -69,6 +67,7 @@ def _plain(batch: Objects) -> Objects:
 
 
 def own_function(reference: str) -> compare.Custom:
+    """Return the comparison function that ``module:function`` names."""
     imported = Imported(reference, os.getcwd())
     if not callable(imported.load()):
         raise ValueError(f"{reference} is not a function; give it as module:function")
@@ -89,19 +88,28 @@ def make_functions(given: Any, source: RowSource) -> Any:
     return [own_function(entry) if isinstance(entry, str) else _listed(entry, first) for entry in given]
 
 
-def _listed(entry: Any, first: Objects) -> compare.Function:
-    if entry.form in ("cosine", "edit"):
-        column = None if entry.columns is None else str(entry.columns[0])
-        if entry.form == "edit":
-            return compare.EditDistance(column, name=entry.name or "edit distance")
-        return compare.Linear(embedding=compare.TfIdf(column), name=entry.name or "TF-IDF cosine")
-    form, settings, columns = FORMS[entry.form], {}, entry.columns and tuple(entry.columns)
+def _listed(entry: dict[str, Any], first_row: Objects) -> compare.Function:
+    """The function that a config describes with the keys of `FunctionSettings`."""
+    columns = entry["columns"] and tuple(entry["columns"])
+    text_column = str(columns[0]) if columns else None
+    if entry["form"] == "edit":
+        return compare.EditDistance(text_column, name=entry["name"] or "edit distance")
+    if entry["form"] == "cosine":
+        return compare.Linear(embedding=compare.TfIdf(text_column), name=entry["name"] or "TF-IDF cosine")
+
+    form = FORMS[entry["form"]]
+    settings = {}
     if issubclass(form, ScaledFunction):
-        settings["gamma"] = entry.gamma
-    if entry.degree is not None and hasattr(form, "degree"):
-        settings["degree"] = entry.degree
-    embedding = compare.Raw(columns)
-    if entry.standardise:
-        embedding = default_embedding(first) if columns is None else compare.Standardised(columns)  # type: ignore[assignment]
+        settings["gamma"] = entry["gamma"]
+    if entry["degree"] is not None and hasattr(form, "degree"):
+        settings["degree"] = entry["degree"]
+    embedding: compare.Embedding
+    if not entry["standardise"]:
+        embedding = compare.Raw(columns)
+    elif columns is None:
+        embedding = default_embedding(first_row)
+    else:
+        embedding = compare.Standardised(columns)
     details = [str(value) for value in (*settings.values(), *(columns or ())) if value != "scale"]
-    return form(**settings, embedding=embedding, name=entry.name or " ".join([entry.form.replace("_", " "), *details]))
+    name = entry["name"] or " ".join([entry["form"].replace("_", " "), *details])
+    return form(**settings, embedding=embedding, name=name)

@@ -1,142 +1,124 @@
-"""The experiment kinds `large_scale` and `scaling`."""
+"""The stage that trains one method on a large file, and times it."""
 
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from sklearn.pipeline import make_pipeline
 
-from kernsift.baselines.large import LARGE_METHODS, make_large
-from kernsift.config import LargeMethod, LargeScale, Scaling, Svm
+from kernsift.baselines.large import large_method, make_large
+from kernsift.baselines.vectors import Vectors
+from kernsift.compare.families import default_embedding
+from kernsift.compute.budget import processor_limit
+from kernsift.compute.devices import choose_backend
+from kernsift.data.sources import Subset
+from kernsift.experiments.datasets import Dataset, job_dataset
 from kernsift.experiments.dispatch import Context
+from kernsift.experiments.functions import make_functions
+from kernsift.experiments.job_tables import save_tables
 from kernsift.experiments.limits import Row, run_limited
-from kernsift.experiments.tables import Collected, Tables, describe, save_job, summarise
+from kernsift.experiments.measure import assess, count_objects, experiment_metric, in_memory, save_model
+from kernsift.experiments.splitting import Splitter, sample_rows
+from kernsift.parallel import cluster, current_workers
 
 WARM_UP_ROWS = 200
-MEASURED = ["accuracy", "auc", "objects", "fit_seconds", "sampling_seconds", "training_seconds"]
+WARM_UP_TASKS = 4  # for each thread of the cluster, so that every one gets some
 
 
-def large_method(context: Context, experiment: LargeScale) -> None:
-    method, run = experiment.methods[0], context.run
-    details = [f"{key} {value}" if key != "functions" else "given functions" for key, value in method.own.items()]
-    name = LARGE_METHODS[method.method].title + (f" ({', '.join(details)})" if details else "")
-    _measure(context, experiment, method, (run.scheduler, run.workers or context.threads, 1), {"method": name})
+def run(context: Context) -> None:
+    """Measure the method in a process of its own, within its limits of time and memory."""
+    settings = context.settings
+    outcome = run_limited(_train, (context,), settings["time_limit"], settings["memory_limit_mb"])
+    row = {"seed": settings["repeat"], "split": 0}
+    for measured in outcome.rows:
+        row |= measured
+    save_tables(context.folder, {"scores": [row | {"peak_mb": outcome.peak_mb, "status": outcome.status}]})
 
 
-def scaling_point(context: Context, experiment: Scaling) -> None:
-    method = LargeMethod(
-        method="mean_rule", **experiment.model_dump(include={"n_estimators", "sample_size", "subsample_size"})
-    )
-    (workers,), (threads,) = experiment.workers, experiment.threads
-    scheduler = "slurm" if context.run.scheduler == "slurm" else "local"  # the others have no worker count to vary
-    _measure(context, experiment, method, (scheduler, workers, threads), {"workers": workers, "threads": threads})
+def _train(context: Context) -> Iterator[Row | None]:
+    settings = context.settings
+    about = large_method(settings["method"])
+    dataset = job_dataset(context)
+    if dataset.format == "matrices":
+        raise ValueError("large-scale methods learn from rows; for matrices use a sweep, or kernsift fit")
+    metric = experiment_metric(settings["metric"], dataset)
+    choose_backend(settings["device"], 0)  # a missing device is the run's fault, not this method's
+    train, test = Splitter(dataset, settings).split(0)
 
+    def in_its_form(source: Subset) -> Any:
+        return source if about.takes == "source" else in_memory(source, train)
 
-def _measure(context: Context, experiment: Svm, method: LargeMethod, pool: tuple[str, int, int], key: Row) -> None:
-    outcome = run_limited(
-        _train, (context, experiment, method, pool), experiment.time_limit, experiment.memory_limit_mb
-    )
-    row = (
-        key
-        | {"seed": context.number}
-        | (outcome.rows[0] if outcome.rows else {})
-        | {"peak_mb": outcome.peak_mb, "status": outcome.status}
-    )
-    save_job(context.output, {"scores": [row]}, context.inputs[0])
-
-
-def _train(context: Context, experiment: Svm, method: LargeMethod, pool: tuple[str, int, int]) -> Iterator[Row | None]:
-    from sklearn.pipeline import make_pipeline
-
-    from kernsift.baselines.vectors import Vectors
-    from kernsift.compare.families import default_embedding
-    from kernsift.compute.devices import choose_backend
-    from kernsift.data.sources import Subset
-    from kernsift.experiments.datasets import open_dataset, split
-    from kernsift.experiments.functions import make_functions
-    from kernsift.experiments.measure import assess, in_memory
-    from kernsift.parallel import cluster
-
-    dataset, about = (
-        open_dataset(experiment.data, context.inputs[0], experiment.positive),
-        LARGE_METHODS[method.method],
-    )
-    if dataset.regression or dataset.format == "matrices":
-        raise ValueError(
-            f"{experiment.kind} compares classifiers of rows; for regression or matrices use a sweep, or kernsift fit"
-        )
-    choose_backend(context.run.device, 0)  # a missing device is the run's fault, not this method's
-    train, test = split(dataset, experiment, context.run.seed, 0)
-    scaled = dataset.format != "libsvm" if experiment.standardise is None else experiment.standardise
-    shared = {"device": context.run.device, "embedding": default_embedding(train.rows(slice(0, 1))) if scaled else None}
-    svm = experiment.model_dump(include={"C", "kernel", "gamma", "degree", "coef0", "class_weight"})
-    own = method.own | ({"functions": make_functions(method.functions, train)} if method.functions else {})
-
-    def make(**changed: Any) -> Any:
-        estimator = make_large(method.method, svm, len(train), context.run.seed + context.number, own | changed, shared)
-        return make_pipeline(Vectors(), estimator) if scaled and about.in_memory else estimator
-
-    with cluster(*pool, context.run.jobqueue) if about.ours else nullcontext():
-        if about.ours:  # untimed, so that imports and compiled code are in every worker
-            few = Subset(train, np.unique(np.linspace(0, len(train) - 1, WARM_UP_ROWS).astype(int)))
-            small = {"sample_size": 64, "n_estimators": 4 * pool[1] * pool[2]} if method.method == "mean_rule" else {}
-            with suppress(ValueError):
-                make(**small, **({"max_objects": 8} if method.method == "streaming" else {})).fit(few).predict(few)
+    with _cluster(context):
+        if about.ours:
+            _warm_up(context, dataset, train)
         yield None
-        estimator, began = make(), time.perf_counter()
-        estimator.fit(*((in_memory(train), train.labels) if about.in_memory else (train,)))
-        row = {"fit_seconds": time.perf_counter() - began}
-    if hasattr(estimator, "sampling_seconds_"):
-        row |= {"sampling_seconds": estimator.sampling_seconds_, "training_seconds": estimator.training_seconds_}
-    if about.ours and context.number == 0 and isinstance(experiment, LargeScale):
-        estimator.save(context.output / "model.npz")
-    yield assess(estimator, in_memory(test, train) if about.in_memory else test, test) | row
+        estimator = _estimator(settings, dataset, train)
+        workers_at_start = current_workers()
+        began = time.perf_counter()
+        if about.takes == "source":
+            estimator.fit(train)
+        else:
+            estimator.fit(in_its_form(train), train.labels)
+        row: Row = {"fit_seconds": time.perf_counter() - began, "rows": len(train), "objects": count_objects(estimator)}
+        if settings.get("pool", {}).get("scheduler") in ("local", "threads"):
+            row["processors"] = processor_limit()
+        if workers_at_start:
+            row["workers_used"] = len(workers_at_start & current_workers())
+
+    for name in ("sampling_seconds", "training_seconds"):
+        if hasattr(estimator, f"{name}_"):
+            row[name] = getattr(estimator, f"{name}_")
+    is_first = settings["part"] == "test" and settings["repeat"] == 0
+    if test is None or (is_first and about.ours):
+        save_model(estimator, context.folder, about.ours)
+    if test is not None:
+        row = assess(estimator, in_its_form(test), train, test, metric, context.folder if is_first else None) | row
+    yield row
 
 
-def _complete(scores: pd.DataFrame) -> pd.DataFrame:
-    return scores.assign(**{name: np.nan for name in MEASURED if name not in scores})
-
-
-def collect_large_scale(experiment: LargeScale, jobs: Tables, folders: list[Path]) -> Collected:
-    scores = _complete(jobs["scores"])
-    summary = summarise(scores, ["method"])
-    done = summary[summary["status"] == "done"]
-    if done.empty:
-        return Collected({"summary": summary, "scores": scores}, "No method finished.")
-    rows = {"Most accurate": done.loc[done["accuracy"].idxmax()], "Fastest": done.loc[done["fit_seconds"].idxmin()]}
-    if rows["Fastest"].name == rows["Most accurate"].name:
-        rows = {"Most accurate and fastest" if len(done) > 1 else "The result": rows["Fastest"]}
-    headline = " ".join(
-        f"{title}: {row['method']}, {describe(row)}, in {row['fit_seconds']:.3g} s." for title, row in rows.items()
+def _cluster(context: Context) -> AbstractContextManager[None]:
+    """Only kernsift's learners run on a cluster."""
+    pool = context.settings.get("pool")
+    if pool is None:
+        return nullcontext()
+    return cluster(
+        pool["scheduler"],
+        pool["workers"] or context.threads,
+        pool["threads"],
+        pool["jobqueue"],
+        pool["wait_seconds"],
+        context.settings["time_limit"],
     )
-    # The first one listed is saved, since picking the best would be choosing on the test data.
-    models = (path for folder in folders if (path := folder / "model.npz").exists())
-    return Collected({"summary": summary, "scores": scores}, headline, next(models, None))
 
 
-def collect_scaling(experiment: Scaling, jobs: Tables, folders: list[Path]) -> Collected:
-    scores = _complete(jobs["scores"])
-    summary = summarise(scores, ["threads", "workers"]).sort_values(["threads", "workers"])
-    fewest = summary.groupby("threads")[["fit_seconds", "workers"]].transform("first")
-    summary["speed_up"] = fewest["fit_seconds"] / summary["fit_seconds"]
-    summary["efficiency"] = summary["speed_up"] * fewest["workers"] / summary["workers"]
-    # Sampling and training alternate within the tasks, so each gets its share of the time that passed.
-    share = summary["sampling_seconds"] / (summary["sampling_seconds"] + summary["training_seconds"])
-    summary["sampling_seconds"], summary["training_seconds"] = (
-        share * summary["fit_seconds"],
-        (1 - share) * summary["fit_seconds"],
-    )
-    first = summary.groupby("workers")[["sampling_seconds", "threads"]].transform("first")
-    summary["sampling_speed_up_by_threads"] = first["sampling_seconds"] / summary["sampling_seconds"]
-    summary["sampling_efficiency_by_threads"] = (
-        summary["sampling_speed_up_by_threads"] * first["threads"] / summary["threads"]
-    )
-    last = summary[summary["threads"] == summary["threads"].min()].iloc[-1]
-    headline = (
-        f"{last['workers']} worker(s): speed-up {last['speed_up']:.2f}, "
-        f"efficiency {last['efficiency']:.2f}, {last['fit_seconds']:.3g} s."
-    )
-    return Collected({"summary": summary, "scores": scores}, headline)
+def _warm_up(context: Context, dataset: Dataset, train: Subset) -> None:
+    """Fit a few rows before the clock starts, so that imports and compiled code are in every worker."""
+    settings = context.settings
+    few = Subset(train, sample_rows(train, WARM_UP_ROWS, dataset.regression, seed=0))
+    n_threads = (settings["pool"]["workers"] or context.threads) * settings["pool"]["threads"]
+    small = {"sample_size": 64, "n_estimators": WARM_UP_TASKS * n_threads, "max_objects": 8}
+    taken = {key: value for key, value in small.items() if key in large_method(settings["method"]).settings}
+    with suppress(ValueError):  # the real fit will meet the same error, or else a few rows were too few
+        _estimator(settings | {"own": settings["own"] | taken}, dataset, few).fit(few).predict(few)
+
+
+def _estimator(settings: dict[str, Any], dataset: Dataset, train: Subset) -> Any:
+    about = large_method(settings["method"])
+    standardise = dataset.format != "libsvm" if settings["standardise"] is None else settings["standardise"]
+    arguments = settings["svm"] | settings["own"]
+    if "functions" in about.settings and "functions" in arguments:
+        arguments["functions"] = make_functions(arguments["functions"], train)
+    offered = {"random_state": settings["seed"] + settings["repeat"], "n_rows": len(train)}
+    if settings["class_weight"] and not dataset.regression:
+        offered["class_weight"] = settings["class_weight"]
+    if settings["metric"] == "log_loss":
+        offered["probability"] = True
+    if about.takes == "source":
+        offered |= {"metric": settings["metric"], "device": settings["device"]}
+        if standardise and about.svm_keys:
+            offered["embedding"] = default_embedding(train.rows(slice(0, 1)))
+    estimator = make_large(settings["method"], dataset.regression, arguments, offered)
+    if about.takes == "dense" or (about.takes == "sparse" and standardise):
+        return make_pipeline(Vectors(about.takes), estimator)
+    return estimator

@@ -12,9 +12,23 @@ import psutil
 from kernsift.compute.arrays import MEGABYTE
 
 Row = dict[str, Any]
+POLL_SECONDS = 0.05
+MAX_STATUS_LENGTH = 300
 
 
 class Outcome(NamedTuple):
+    """What became of some work.
+
+    Attributes
+    ----------
+    rows : list of dict
+        The rows that it yielded before it ended.
+    status : str
+        "done", or why it is not.
+    peak_mb : float
+        The most anonymous memory that its processes held.
+    """
+
     rows: list[Row]
     status: str
     peak_mb: float
@@ -26,20 +40,37 @@ def run_limited(
     seconds: float,
     memory_mb: float | None = None,
 ) -> Outcome:
-    """Collect the rows that `work` yields. It yields None once it has warmed up, which starts the clock.
+    """Run some work in a process of its own, and end it if it passes a limit.
 
-    An error before that is the experiment's and not the method's, so it is raised.
+    Parameters
+    ----------
+    work : generator function
+        It yields None once it has warmed up, which starts the clock, and then rows.
+    arguments : tuple
+        What it is called with.
+    seconds, memory_mb : float
+        The limits of time, and of the anonymous memory of all its processes.
+
+    Raises
+    ------
+    ValueError
+        If it fails before the clock starts. That is the experiment's fault, and not the method's.
     """
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.Process(target=_serve, args=(work, arguments, sender))
     process.start()
     sender.close()
     child = psutil.Process(process.pid)
-    rows, status, peak, deadline = [], None, 0.0, float("inf")
+    rows: list[Row] = []
+    status = None
+    peak = 0.0
+    deadline = None
     try:
         while status is None:
             peak = max(peak, anonymous_mb(child))
-            if receiver.poll(0.05):
+            if memory_mb is not None and peak > memory_mb:
+                status = f"over the limit of {memory_mb:g} MB"
+            elif receiver.poll(POLL_SECONDS):
                 match receiver.recv():
                     case None:
                         deadline = time.monotonic() + seconds
@@ -47,25 +78,27 @@ def run_limited(
                         status = message
                     case row:
                         rows.append(row)
-            elif time.monotonic() > deadline:
+            elif deadline is not None and time.monotonic() > deadline:
                 status = f"over the limit of {seconds:g} s"
-            elif memory_mb is not None and peak > memory_mb:
-                status = f"over the limit of {memory_mb:g} MB"
     except EOFError:
         status = "failed: the process died, perhaps for lack of memory"
     finally:
-        with suppress(psutil.Error):
-            for member in [*child.children(recursive=True), child]:
-                with suppress(psutil.Error):
-                    member.kill()
+        _kill_with_descendants(child)
         process.join()
-    if deadline == float("inf") and status.startswith("failed"):
+    if deadline is None and status.startswith("failed"):
         raise ValueError(status.removeprefix("failed: "))
     return Outcome(rows, status, peak)
 
 
+def _kill_with_descendants(process: psutil.Process) -> None:
+    with suppress(psutil.Error):
+        for member in [*process.children(recursive=True), process]:
+            with suppress(psutil.Error):
+                member.kill()
+
+
 def anonymous_mb(process: psutil.Process) -> float:
-    """Of a process and its descendants: the memory that is not a cached file."""
+    """Return the memory of a process and its descendants that is not a cached file."""
     total = 0
     with suppress(psutil.Error):
         for member in [process, *process.children(recursive=True)]:
@@ -84,4 +117,5 @@ def _serve(work: Callable[..., Iterator[Row | None]], arguments: tuple[Any, ...]
     except Exception as error:
         traceback.print_exc()
         lines = [line.strip() for line in str(error).strip().splitlines()] or [type(error).__name__]
-        sender.send(f"failed: {lines[-1] if 'fits failed' in lines[0] else lines[0]}"[:300])
+        cause = lines[-1] if "fits failed" in lines[0] else lines[0]  # scikit-learn's search ends with the first cause
+        sender.send(f"failed: {cause}"[:MAX_STATUS_LENGTH])

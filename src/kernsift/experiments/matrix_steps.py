@@ -1,23 +1,26 @@
-"""The experiment kind `matrix_steps`: the thesis's figure 1."""
+"""The stage that times matrix steps, for the thesis's figure 1."""
 
 import timeit
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from kernsift.compute.arrays import Array
+from kernsift.compute.cpu import CPU
+from kernsift.compute.devices import choose_backend
 from kernsift.compute.jit import compiled
-from kernsift.config import MatrixSteps
 from kernsift.experiments.dispatch import Context
-from kernsift.experiments.tables import Collected, Tables, save_job
+from kernsift.experiments.job_tables import save_tables
 
 NAIVE_UP_TO = 2048  # past this side it takes minutes
+REPEATS = 3  # the first compiles
 
 
 @compiled()
 def naive_product(left: Array, right: Array) -> Array:
+    """Return the matrix product by the textbook's three loops."""
     out = np.empty((left.shape[0], right.shape[1]), left.dtype)
     for i in range(left.shape[0]):
         for j in range(right.shape[1]):
@@ -28,38 +31,25 @@ def naive_product(left: Array, right: Array) -> Array:
     return out
 
 
-def time_steps(context: Context, experiment: MatrixSteps) -> None:
-    from scipy.linalg import cho_factor, cho_solve
-
-    from kernsift.compute.cpu import CPU
-    from kernsift.compute.devices import choose_backend
-
-    opencl, rows = choose_backend("opencl", 0), []
-    for size in experiment.sizes:
+def run(context: Context) -> None:
+    """Time each step at each size."""
+    opencl = choose_backend("opencl", 0)
+    rows = []
+    for size in context.settings["sizes"]:
         matrix = np.random.default_rng(0).normal(size=(size, size)).astype(np.float32)
-        positive = CPU.product(matrix, matrix) + np.eye(size)
-        steps: dict[tuple[str, str], Any] = {
-            ("naive product, one core", "cpu"): partial(naive_product, matrix, matrix),
-            ("OpenCL product, with transfers", opencl.name): partial(opencl.product, matrix, matrix),
-            ("BLAS product", "cpu"): partial(CPU.product, matrix, matrix),
-            ("Cholesky solve, float64", "cpu"): lambda a=positive: cho_solve(cho_factor(a), a[0]),
-        }
-        for (method, device), run in list(steps.items())[size > NAIVE_UP_TO :]:
-            rows.append(
-                {
-                    "method": method,
-                    "size": size,
-                    "seconds": min(timeit.repeat(run, number=1, repeat=3)),
-                    "device": device,
-                }
-            )
-    save_job(context.output, {"summary": rows})
+        positive_definite = CPU.product(matrix, matrix) + np.eye(size)
+        steps: list[tuple[str, str, Callable[[], Array]]] = [
+            ("OpenCL product, with transfers", opencl.name, partial(opencl.product, matrix, matrix)),
+            ("BLAS product", "cpu", partial(CPU.product, matrix, matrix)),
+            ("Cholesky solve, float64", "cpu", partial(_cholesky_solve, positive_definite)),
+        ]
+        if size <= NAIVE_UP_TO:
+            steps.insert(0, ("naive product, one core", "cpu", partial(naive_product, matrix, matrix)))
+        for method, device, step in steps:
+            seconds = min(timeit.repeat(step, number=1, repeat=REPEATS))
+            rows.append({"method": method, "size": size, "seconds": seconds, "device": device})
+    save_tables(context.folder, {"times": rows})
 
 
-def collect_matrix_steps(experiment: MatrixSteps, jobs: Tables, folders: list[Path]) -> Collected:
-    table = jobs["summary"]
-    largest = table[
-        table["size"] == max(size for size in experiment.sizes if size <= max(NAIVE_UP_TO, min(experiment.sizes)))
-    ]
-    times = "; ".join(f"{row.method} ({row.device}) {row.seconds:.3g} s" for row in largest.itertuples())
-    return Collected({"summary": table}, f"At size {largest['size'].iloc[0]:,}: {times}.")
+def _cholesky_solve(matrix: Array) -> Array:
+    return cho_solve(cho_factor(matrix), matrix[0])

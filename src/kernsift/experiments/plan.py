@@ -1,253 +1,202 @@
-"""From the settings to jobs. Each job is told only what it depends on, so that nothing else reruns it."""
+"""From a config to the jobs of the workflow."""
 
-import fcntl
-import hashlib
-import json
-import re
 import sys
-from collections.abc import Iterable, Sequence
-from functools import cache
-from importlib.machinery import PathFinder
+from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from kernsift import config as settings
-from kernsift.config import Config, ConfigError, validate
-from kernsift.data.catalogue import CATALOGUE
-from kernsift.experiments.dispatch import made_by
+from kernsift.config.kinds import OnData
+from kernsift.config.run import ConfigError, validate
+from kernsift.config.studies import Cell, Experiment, describe_value
+from kernsift.data.files import digest
+from kernsift.experiments import WORKFLOW
+from kernsift.experiments.jobs import MARK, RECORD, Job
+from kernsift.experiments.kinds import KINDS, Trial, features_job
 
-
-class Kind(NamedTuple):
-    module: str  # in this package; it has the kind's jobs, and `collect_<kind>`
-    tables: tuple[str, ...]
-    figures: tuple[str, ...]
-    models: tuple[str, ...] = ()
-
-    @property
-    def files(self) -> list[str]:
-        return [*(f"{table}.tsv" for table in self.tables), "settings.json", *(f"{f}.png" for f in self.figures)]
-
-    @property
-    def other_files(self) -> list[str]:
-        return [f"{table}.tsv" for table in self.tables if table != "summary"] + list(self.models)
+# Cells that differ in one of these answer different questions, so each such group gets a recommendation of its own.
+PROBLEM_KEYS = ("data", "positive", "metric", "split_by", "test_share")
 
 
-KINDS = {
-    "sweep": Kind(
-        "sweep",
-        ("summary", "scores", "path", "cross_validation", "objects", "functions", "fit"),
-        ("sweep", "explanation", "fit"),
-        ("model.npz",),
-    ),
-    "large_scale": Kind("large_scale", ("summary", "scores"), ("accuracy_by_time", "accuracy_by_size")),
-    "scaling": Kind("large_scale", ("summary", "scores"), ("scaling",)),
-    "baselines": Kind(
-        "baselines",
-        ("summary", "scores", "variates", "separability", "near_duplicates"),
-        ("ranking", "cost", "geometry"),
-    ),
-    "learning_curve": Kind("baselines", ("summary", "scores"), ("curves",)),
-    "matrix_steps": Kind("matrix_steps", ("summary",), ("matrix_steps",)),
-}
-READING = ("data", "compute/arrays.py", "experiments/datasets.py", "experiments/prepare.py")
-TRAINING = (
-    *READING,
-    "compute",
-    "solvers",
-    "compare",
-    "model",
-    "parallel.py",
-    "fitting",
-    "selection",
-    "estimators",
-    "baselines",
-    "experiments/functions.py",
-    "experiments/limits.py",
-    "experiments/measure.py",
-)
+class Saved(NamedTuple):
+    """Files under their usual names, and the job that writes them.
 
-
-@cache
-def source_hash(*parts: str) -> str:
-    """Snakemake does not notice edits to imported modules, so jobs take this as a parameter."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for part in parts:
-        for path in sorted((package / part).rglob("*")) if (package / part).is_dir() else [package / part]:
-            if path.suffix in (".py", ".cl", ".html"):
-                digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-def _short(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
-
-
-class Job(NamedTuple):
-    settings: str
-    inputs: list[str]
-    timed: bool = False  # it runs alone, on every core
-
-
-def _told(step: str, code: tuple[str, ...], files: Sequence[str] = (), after: Iterable[Job] = (), **given: Any) -> str:
-    """A user's `files` are watched by size and time: as inputs, braces in their names would be wildcards.
-
-    So are the settings of the jobs that it comes `after`, whose outputs may have been deleted.
+    Attributes
+    ----------
+    job : Job
+        The job.
+    folder : str
+        Where they are.
+    files : list of str
+        Their paths.
     """
-    stamps = [[(status := Path(file).stat()).st_size, status.st_mtime_ns] for file in files]
-    watched = [source_hash(*code), _short([job.settings for job in after]), *stamps]
-    return json.dumps({"step": step, "watched": watched, **given}, sort_keys=True)
+
+    job: Job
+    folder: str
+    files: list[str]
+
+    @property
+    def mark(self) -> str:
+        """The one output whose name holds the job's hash. It is missing whenever the others are out of date."""
+        return f"{self.folder}/{MARK}{self.job.name}"
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files and the mark."""
+        return [*self.files, self.mark]
 
 
 class Plan:
+    """Every job of a run.
+
+    Parameters
+    ----------
+    given : dict
+        The config. If it has a mistake, the process ends with a message.
+
+    Attributes
+    ----------
+    results, work, logs : str
+        The folders of the results, of the jobs' own files, and of the logs.
+    experiments : dict of str to Saved
+        Each experiment's files.
+    report : Saved
+        The report and the overview.
+    """
+
     def __init__(self, given: dict[str, Any]) -> None:
         try:
-            self.config: Config = validate(Config, given)
-            self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
+            self.config = validate(given)
             self.results = str(Path(self.config.results).expanduser())
-            self.work, self.logs = f"{self.results}/.work", f"{self.results}/logs"
-            self.datasets: dict[str, Job] = {}
-            self.jobs = {name: self._jobs(experiment) for name, experiment in self.experiments.items()}
+            self.experiments = {each.name: self._experiment(each) for each in self.config.experiments}
         except ConfigError as error:
             sys.exit(f"kernsift: config: {error}")
-        self._lock: IO[str] | None = None
-
-    def names(self, kind: str) -> str:
-        """A pattern for the experiments of a kind."""
-        return "|".join(re.escape(name) for name, e in self.experiments.items() if e.kind == kind) or "(?!)"
-
-    def files(self, name: str, figures: bool = True) -> list[str]:
-        files = KINDS[self.experiments[name].kind].files
-        return [f"{self.results}/{name}/{file}" for file in files if figures or not file.endswith(".png")]
-
-    def renewed(self, forced: set[str]) -> list[str]:
-        """The report's inputs. Outputs that other settings made are added to the files that Snakemake must redo.
-
-        Snakemake notices that itself only while its own folder, which is easily left behind, stays beside them.
-        """
-        made = {f"{self.work}/data/{key}": job.settings for key, job in self.datasets.items()}
-        for name, jobs in self.jobs.items():
-            tables, figures = self.collect(name), KINDS[self.experiments[name].kind].figures
-            made |= {folder: job.settings for folder, job in zip(tables.inputs, jobs.values(), strict=True)}
-            made[f"{self.results}/{name}/settings.json"] = tables.settings
-            made[f"{self.results}/{name}/{figures[0]}.png"] = self.draw(name)
-        made[f"{self.results}/report.html"] = self.report().settings
-        forced.update(path for path, told in made.items() if Path(path).exists() and not made_by(Path(path), told))
-        return self.report().inputs
-
-    def job(self, wildcards: Any) -> Job:
-        return self.jobs[wildcards.experiment][wildcards.job]
-
-    def download(self, file: str) -> str:
-        return _told("prepare.download", ("data/download.py",), file=file)
-
-    def collect(self, name: str) -> Job:
-        experiment = self.experiments[name]
-        module = KINDS[experiment.kind].module
-        run = self.config.model_dump(include={"seed", "device"})
-        told = _told(
-            "collect.collect",
-            ("experiments/collect.py", "experiments/tables.py", f"experiments/{module}.py"),
-            after=self.jobs[name].values(),
-            experiment=experiment.model_dump(),
-            run=run,
+        self.work = f"{self.results}/.work"
+        self.logs = f"{self.results}/logs"
+        marks = {name: Path(saved.mark).name for name, saved in self.experiments.items()}
+        pages = [f"{self.results}/report.html", f"{self.results}/overview.tsv"]
+        self.report = Saved(
+            Job("report", "report", {"experiments": marks, "captions": _captions(), "files": []}), self.results, pages
         )
-        return Job(
-            told,
-            [f"{self.work}/{'timed' if job.timed else 'jobs'}/{name}/{key}" for key, job in self.jobs[name].items()],
-        )
+        self.publish = Job("publish", "publish", {"results": self.results, "experiments": list(marks)})
+        self._jobs: dict[str, Job] = {}
+        for saved in self.experiments.values():
+            self._register(saved.job)
 
-    def draw(self, name: str) -> str:
-        return _told("collect.draw", ("figures",), kind=self.experiments[name].kind)
-
-    def report(self, step: str = "report") -> Job:
-        told = _told(
-            f"report.{step}",
-            ("experiments/report.py", "experiments/report.html"),
-            results=self.results,
-            names=list(self.experiments),
-        )
-        return Job(told, [file for name in self.experiments for file in self.files(name)])
+    @property
+    def targets(self) -> list[str]:
+        """Every file that a run delivers, with the marks that say whether they are current."""
+        return [file for saved in (*self.experiments.values(), self.report) for file in saved.outputs]
 
     @property
     def gpus(self) -> int:
-        """For each training job. With `device: auto` the jobs large enough to take a GPU run alone anyway."""
-        return int(self.config.device == "opencl")
+        """The cards that a training job takes. With `device: auto`, jobs large enough for a GPU run alone anyway."""
+        return 1 if self.config.device == "opencl" else 0
 
-    def lock(self) -> None:
-        """One run at a time in a results folder. Unlike Snakemake's lock, this one ends with a killed run."""
-        Path(self.work).mkdir(parents=True, exist_ok=True)
-        self._lock = open(Path(self.work) / "lock", "w")  # noqa: SIM115  (held until the process ends)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            sys.exit(f"kernsift: another run is writing to {self.results}")
+    def job(self, wildcards: Any) -> Job:
+        """Return the job that a rule's wildcard ``job`` names."""
+        return self._jobs[wildcards.job]
 
-    def _jobs(self, experiment: Any) -> dict[str, Job]:
-        module, whole = KINDS[experiment.kind].module, experiment.model_dump()
-        run = self.config.model_dump(include={"seed", "device"})
-        if isinstance(experiment, settings.Svm):
-            run |= self.config.model_dump(include={"scheduler", "workers", "jobqueue"})
-        inputs = [self._dataset(experiment.data)] if isinstance(experiment, settings.OnData) else []
+    def records(self, job: Job) -> list[str]:
+        """Return the files that mark a job's inputs as done."""
+        return list(dict.fromkeys(f"{self.work}/{other.folder}/{RECORD}" for other in job.inputs))
 
-        def job(function: str, number: int = 0, timed: bool = True, **changed: Any) -> Job:
-            part = whole | changed
-            told = _told(
-                f"{module}.{function}",
-                (*TRAINING, f"experiments/{module}.py"),
-                _own_modules(part),
-                [self.datasets[Path(folder).name] for folder in inputs],
-                experiment=part,
-                run=run,
-                number=number,
-            )
-            return Job(told, inputs, timed)
+    def _register(self, job: Job) -> None:
+        if job.name not in self._jobs:
+            self._jobs[job.name] = job
+            for other in job.inputs:
+                self._register(other)
 
-        match experiment.kind:
-            case "sweep":
-                return {f"split-{k}": job("sweep_split", k, False, splits=1) for k in range(experiment.splits)}
-            case "large_scale":
-                repeats = [(method, k) for method in whole["methods"] for k in range(experiment.seeds)]
-                return {
-                    f"{m['method']}-{_short(m)}-{k}": job("large_method", k, methods=[m], seeds=1) for m, k in repeats
-                }
-            case "scaling":
-                grid = [
-                    (w, t, k) for t in experiment.threads for w in experiment.workers for k in range(experiment.seeds)
-                ]
-                return {f"{w}x{t}-{k}": job("scaling_point", k, workers=[w], threads=[t], seeds=1) for w, t, k in grid}
-            case "matrix_steps":
-                return {"times": job("time_steps")}
-        jobs = {f"{m['method']}-{_short(m)}": job("compare_method", timed=False, methods=[m]) for m in whole["methods"]}
-        if experiment.kind == "baselines":
-            jobs["data"] = job(
-                "describe_data", timed=False, methods=[{"method": "majority"}], splits=1, time_limit=1, folds=2
-            )
-        return jobs
-
-    def _dataset(self, data: Any) -> str:
-        if isinstance(data, str):
-            key, inputs = data, [f"{self.work}/downloads/{file}.checked" for file in CATALOGUE[data].downloads]
-            files = []
-        else:
-            data = data.model_dump()
-            key, inputs = f"own-{_short(data)}", []
-            files = [*data["train"], *data["test"], *filter(None, (data["labels"], data["test_labels"]))]
-        self.datasets[key] = Job(_told("prepare.prepare", READING, files, data=data), inputs)
-        return f"{self.work}/data/{key}"
+    def _experiment(self, experiment: Experiment) -> Saved:
+        kind = KINDS[experiment.kind]
+        cells = experiment.cells()
+        trials = [{trial.method: trial for trial in kind.trials(cell.experiment, self.config)} for cell in cells]
+        problems = [
+            _problem(position, cells, numbers, [list(trials[number].values()) for number in numbers])
+            for position, numbers in enumerate(_group_by_problem(cells))
+        ]
+        folder = f"{self.results}/{experiment.name}"
+        tables = ["summary", *kind.tables]
+        figures = list(kind.figures)
+        if experiment.vary:
+            figures.insert(0, "study")
+        figures += [problem["figure"] for problem in problems]
+        table_settings = {
+            "experiment": experiment.model_dump(),
+            "seed": self.config.seed,
+            "versions": {name: version(name) for name in ("kernsift", "snakemake")},
+            "folder": folder,
+            "tables": tables,
+            "figures": figures,
+            "compared_on": kind.compared_on,
+            "setting_keys": [key for key in experiment.vary if not _defines_problem(key)],
+            "cells": [cell.values for cell in cells],
+            "trials": [
+                {"cell": number, "method": trial.method, "jobs": trial.tests}
+                for number, by_method in enumerate(trials)
+                for trial in by_method.values()
+            ],
+            "problems": problems,
+        }
+        tables_job = Job("tables", experiment.name, table_settings)
+        figures_job = Job("figures", experiment.name, {"tables": tables_job})
+        files = [*(f"{name}.tsv" for name in tables), "settings.json", *(f"{name}.png" for name in figures)]
+        models = [f"{problem['model']}.{ending}" for problem in problems for ending in ("npz", "pkl")]
+        save_job = Job("save", experiment.name, {"tables": tables_job, "figures": figures_job, "files": files + models})
+        if experiment.kind == "sweep":  # another kind has no model if its methods fail, so it cannot promise one
+            files.append("model.npz")
+        return Saved(save_job, folder, [f"{folder}/{file}" for file in files])
 
 
-def _own_modules(experiment: dict[str, Any]) -> list[str]:
-    """The files of the user's functions, so that editing one reruns what uses it."""
-    files = []
-    for holder in (experiment, *experiment.get("methods", ())):
-        for function in holder["functions"] if isinstance(holder.get("functions"), list) else ():
-            if isinstance(function, str):
-                places, found = [".", *sys.path], None
-                for name in function.partition(":")[0].split("."):
-                    if (found := PathFinder.find_spec(name, places)) is None:
-                        raise ConfigError(
-                            f"{experiment['name']}.functions: there is no module for {function!r} here or installed"
-                        )
-                    places = list(found.submodule_search_locations or ())
-                files += [found.origin] if found and found.origin else []
-    return files
+def _captions() -> str:
+    """A hash of the captions, which the report shows."""
+    return digest([path.read_text() for path in sorted((WORKFLOW / "workflow" / "report").glob("*.rst"))])
+
+
+def _group_by_problem(cells: list[Cell]) -> list[list[int]]:
+    """The numbers of the cells whose scores can be compared with each other."""
+    groups: dict[str, list[int]] = {}
+    for number, cell in enumerate(cells):
+        if isinstance(cell.experiment, OnData):
+            groups.setdefault(repr(_problem_values(cell)), []).append(number)
+    return list(groups.values())
+
+
+def _problem_values(cell: Cell) -> dict[str, Any]:
+    return {key: value for key, value in cell.values.items() if _defines_problem(key)}
+
+
+def _defines_problem(key: str) -> bool:
+    return key.partition(".")[0] in PROBLEM_KEYS
+
+
+def _problem(position: int, cells: list[Cell], numbers: list[int], trials: list[list[Trial]]) -> dict[str, Any]:
+    """A group of comparable cells, with the job that chooses among their methods and refits the winner."""
+    first = cells[numbers[0]]
+    highest = max(trial.priority for in_cell in trials for trial in in_cell)
+    candidates: dict[str, tuple[int, Trial]] = {}
+    for number, in_cell in zip(numbers, trials, strict=True):
+        for trial in in_cell:
+            if trial.priority == highest and trial.validations:
+                candidates.setdefault(trial.tests[0].name, (number, trial))  # cells may share a job
+    contenders = [
+        {"tests": trial.tests, "validations": trial.validations if len(candidates) > 1 else []}
+        for _, trial in candidates.values()
+    ]
+    features = features_job(first.experiment.data)
+    processors = max(job.processors or 0 for _, trial in candidates.values() for job in trial.tests)
+    values = _problem_values(first)
+    data = first.experiment.data
+    data_name = values.get("data") or describe_value(data if isinstance(data, str) else data.train)
+    suffix = f"-{position + 1}" if position else ""
+    return {
+        "values": values,
+        "data": ", ".join([data_name, *(f"{key} {value}" for key, value in values.items() if key != "data")]),
+        "cells": numbers,
+        "features": features,
+        "candidates": [{"cell": number, "method": trial.method} for number, trial in candidates.values()],
+        "recommend": Job(
+            "recommend", "model", {"features": features, "candidates": contenders}, (), processors or None
+        ),
+        "model": f"model{suffix}",
+        "figure": f"diagnostics{suffix}",
+    }

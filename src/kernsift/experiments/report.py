@@ -1,9 +1,8 @@
-"""The run's one-page report, and the copy of its small results that is kept in git."""
+"""The stage that writes a run's one-page report, and the overview of its answers."""
 
 import base64
 import json
-import shutil
-from importlib.resources import files
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,68 +10,93 @@ import jinja2
 import pandas as pd
 
 from kernsift.data.files import atomic
-from kernsift.experiments.dispatch import Context
-from kernsift.experiments.location import WORKFLOW
-from kernsift.experiments.plan import KINDS
-from kernsift.experiments.tables import read_tsv
+from kernsift.experiments import WORKFLOW
+from kernsift.experiments.dispatch import Context, read_json
+from kernsift.experiments.save import remove_earlier_run
+from kernsift.experiments.tsv import read_cells, write_tsv
 
-SHOWN_ROWS = 100
-PUBLISHED_BELOW = 100_000  # bytes of a table
-# These quote the data's own rows, which are not this project's to pass on.
-UNPUBLISHED = ("near_duplicates.tsv", "fit.tsv", "variates.tsv")
+SHOWN_ROWS = 200
+TEXTBOOK = ("geometry", "variates", "separability")  # figures and tables that are shown only when asked for
+NAMES = ("method", "object", "function", "for_class", "label", "text", "data", "positive")  # never numbers to round
+OVERVIEW = [
+    "experiment",
+    "kind",
+    "data",
+    "recommended",
+    "metric",
+    "score",
+    "low",
+    "high",
+    "trivial",
+    "baseline",
+    "baseline_score",
+    "objects",
+    "bytes",
+    "command",
+    "verdict",
+]
 
 
-def report(context: Context, results: str, names: list[str]) -> None:
+def run(context: Context) -> None:
+    """Write ``report.html`` and ``overview.tsv`` from the experiments' saved files."""
+    remove_earlier_run(context.folder)
+    sections = [_section(context.folder / name) for name in context.settings["experiments"]]
+    overview = [
+        {"experiment": section["name"], "kind": section["experiment"]["kind"], **answer}
+        for section in sections
+        for answer in section["answers"] or [{"verdict": " ".join(section["notes"])}]
+    ]
+    write_tsv(context.folder / "overview.tsv", pd.DataFrame(overview).reindex(columns=OVERVIEW))
+
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    template = environment.from_string((files("kernsift.experiments") / "report.html").read_text(encoding="utf-8"))
-    with atomic(context.output) as scratch:
-        scratch.write_text(
-            template.render(experiments=[_section(Path(results) / name) for name in names]), encoding="utf-8"
-        )
+    environment.filters |= {"number": _number, "bytes": _bytes}
+    template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
+    with atomic(context.folder / "report.html") as scratch:
+        scratch.write_text(template.render(sections=sections), encoding="utf-8")
 
 
 def _section(folder: Path) -> dict[str, Any]:
-    record = json.loads((folder / "settings.json").read_text())
-    kind = KINDS[record["experiment"]["kind"]]
-    figures = [
-        {
-            "png": base64.b64encode((folder / f"{name}.png").read_bytes()).decode(),
-            "caption": (WORKFLOW / "workflow" / "report" / f"{name}.rst").read_text().strip(),
-        }
-        for name in kind.figures
-    ]
-    tables = []
-    for name in kind.tables:
-        if len(table := read_tsv(folder / f"{name}.tsv").dropna(axis=1, how="all")):
-            rows = [[_cell(value) for value in row] for row in table.head(SHOWN_ROWS).itertuples(index=False)]
-            tables.append(
-                {
-                    "name": name,
-                    "columns": [c.replace("_", " ") for c in table.columns],
-                    "rows": rows,
-                    "count": len(table),
-                }
-            )
+    record = read_json(folder / "settings.json")
+    hidden = () if record["experiment"].get("textbook") else TEXTBOOK
+    tables = [_table(folder, name) for name in record["tables"] if name not in hidden]
     return record | {
         "name": folder.name,
-        "figures": figures,
-        "tables": tables,
+        "figures": {name: _figure(folder, name) for name in record["figures"] if name not in hidden},
+        "tables": [table for table in tables if table["n_rows"]],
         "settings": json.dumps(record["experiment"], indent=1, ensure_ascii=False),
     }
 
 
-def _cell(value: Any) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return "" if pd.isna(value) else f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+def _figure(folder: Path, name: str) -> dict[str, str]:
+    caption = WORKFLOW / "workflow" / "report" / f"{name.partition('-')[0]}.rst"
+    return {
+        "png": base64.b64encode((folder / f"{name}.png").read_bytes()).decode(),
+        "caption": caption.read_text(encoding="utf-8").strip(),
+    }
 
 
-def publish(context: Context, results: str, names: list[str]) -> None:
-    for name in names:
-        target = Path(results) / "published" / name
-        shutil.rmtree(target, ignore_errors=True)
-        for path in context.inputs:
-            small = path.suffix != ".tsv" or path.stat().st_size < PUBLISHED_BELOW
-            if path.parent.name == name and small and path.name not in UNPUBLISHED:
-                with atomic(target / path.name) as scratch:
-                    shutil.copyfile(path, scratch)
+def _table(folder: Path, name: str) -> dict[str, Any]:
+    cells = read_cells(folder / f"{name}.tsv")
+    shown = cells.loc[:, (cells != "").any()].head(SHOWN_ROWS).copy()
+    for column in shown.columns.difference(NAMES):
+        shown[column] = shown[column].map(_rounded)
+    return {
+        "name": name,
+        "columns": [column.replace("_", " ") for column in shown.columns],
+        "rows": shown.to_numpy().tolist(),
+        "n_rows": len(cells),
+    }
+
+
+def _rounded(cell: str) -> str:
+    with suppress(ValueError):
+        return _number(float(cell))
+    return cell
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _bytes(count: int) -> str:
+    return f"{count / 1e3:,.0f} kB" if count < 1e6 else f"{count / 1e6:,.1f} MB"

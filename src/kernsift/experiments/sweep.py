@@ -1,150 +1,190 @@
-"""The experiment kind `sweep`."""
+"""The stage that fits a relevance machine on one split, with its path and some simple rivals."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from kernsift.compute.arrays import Array, dense
-from kernsift.config import Sweep
 from kernsift.data.sources import Subset
+from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
+from kernsift.experiments.datasets import Dataset, job_dataset
 from kernsift.experiments.dispatch import Context
-from kernsift.experiments.tables import Collected, Tables, describe, main_metric, save_job, summarise
+from kernsift.experiments.fitter import Fitter
+from kernsift.experiments.functions import make_functions
+from kernsift.experiments.job_tables import save_tables
+from kernsift.experiments.measure import assess, experiment_metric
+from kernsift.experiments.splitting import Splitter
 from kernsift.model.scoring import score
 
+MACHINE_KEYS = ("selectivity", "function_selectivity", "beta", "max_objects", "max_functions", "rule", "memory_mb")
+RIVAL_FOLDS = 3
+# Every split takes the same steps, five to a decade, so that their points can be averaged.
+PATH_STEPS = 10.0 ** (-np.arange(45) / 5)
+SHORTEST_PATH = 0.1  # the path goes at least this far down
+PAST_CHOSEN = 5  # and to this many times below the chosen selectivity
 PARTS = 10  # of the test rows, for the thesis's mean and spread
 SHOWN_ROWS = 2000
-OURS = "relevance machine"
+CURVE_POINTS = 300
 
 
-def sweep_split(context: Context, experiment: Sweep) -> None:
-    from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
-    from kernsift.experiments.datasets import open_dataset, split
-    from kernsift.experiments.functions import make_functions
-
-    dataset = open_dataset(experiment.data, context.inputs[0], experiment.positive)
-    train, test = split(dataset, experiment, context.run.seed, context.number)
-    keys = {"selectivity", "function_selectivity", "beta", "max_objects", "max_functions", "rule", "memory_mb"}
-    estimator = (RelevanceRegressor if dataset.regression else RelevanceClassifier)(
-        make_functions(experiment.functions, train),
-        cv=experiment.folds,
-        random_state=context.run.seed + context.number,
-        device=context.run.device,
-        **experiment.model_dump(include=keys if dataset.regression else keys | {"C", "class_weight"}),
-    )
-    scores = [_fitted(OURS, estimator, train, test)]
-    scores[0] |= {"functions": len(estimator.relevant_functions_), "terms": len(estimator.explain())}
-    scores[0] |= {"selectivity": estimator.selectivity_, "beta": estimator.beta_, "gap": estimator.gap_}
-    estimator.save(context.output / "model.npz")
-    names = [function.label for function in estimator.functions_]
-    functions: dict[str, Any] = {"function": names, "kept": np.isin(range(len(names)), estimator.relevant_functions_)}
-    tables = {
-        "scores": scores + _trivial(estimator, train, test, dataset.regression),
-        "path": _path(estimator, experiment, train, test),
-        "cross_validation": getattr(estimator, "cv_results_", pd.DataFrame(columns=["selectivity", "loss"])),
-        "objects": estimator.explain(train.names(np.arange(len(train)))).drop(columns="row"),
-        "functions": functions
-        | {"share_of_folds": getattr(estimator, "function_frequency_", functions["kept"] * np.nan)},
+def run(context: Context) -> None:
+    """Fit the machine. On a split with test rows, also follow its path, explain it, and fit the rivals."""
+    settings = context.settings
+    dataset = job_dataset(context)
+    metric = experiment_metric(settings["metric"], dataset)
+    train, test = Splitter(dataset, settings).split(settings["split"])
+    machine = _machine(settings, dataset, train)
+    row = {"method": "relevance machine", **_fit(machine, train)}
+    row |= {
+        "functions": len(machine.relevant_functions_),
+        "terms": len(machine.explain()),
+        "selectivity": machine.selectivity_,
+        "beta": machine.beta_,
+        "gap": machine.gap_,
     }
-    if context.number == 0:
-        tables["fit"] = _fit(estimator, train, test)
-    save_job(context.output, tables, context.inputs[0])
+    if test is not None:
+        row = assess(machine, test, train, test, metric, context.folder) | row
+    tables: dict[str, Any] = {"scores": [row]}
+    if settings["part"] != "validation":
+        machine.save(context.folder / "model.npz")
+    if test is not None and settings["part"] == "test":
+        tables["scores"] += _rivals(machine, dataset, settings, train, test)
+        tables["path"] = _path(machine, settings, train, test)
+        tables |= _explanations(machine, train)
+        if settings["split"] == 0:
+            tables["fit"] = _curve(machine, train, test) if _is_curve(dataset) else _predictions(machine, test)
+    tables["scores"] = [scores | {"status": "done"} for scores in tables["scores"]]
+    frames = {name: pd.DataFrame(table) for name, table in tables.items()}
+    for frame in frames.values():
+        frame.insert(0, "split", settings["split"])
+    save_tables(context.folder, frames)
 
 
-def _fitted(name: str, estimator: Any, train: Subset, test: Subset) -> dict[str, Any]:
-    from kernsift.experiments.measure import assess, in_memory
+def _machine(settings: dict[str, Any], dataset: Dataset, train: Subset) -> Any:
+    arguments = {key: settings[key] for key in MACHINE_KEYS}
+    arguments |= {
+        "functions": make_functions(settings["functions"], train),
+        "cv": settings["folds"],
+        "random_state": settings["seed"] + settings["split"],
+        "device": settings["device"],
+    }
+    if dataset.regression:
+        return RelevanceRegressor(**arguments)
+    return RelevanceClassifier(**arguments, C=settings["C"], class_weight=settings["class_weight"])
 
-    ours = hasattr(estimator, "functions")
-    data = (train,) if ours else (in_memory(train), train.labels)
+
+def _fit(machine: Any, train: Subset) -> dict[str, Any]:
     began = time.perf_counter()
-    estimator.fit(*data)
-    seconds = time.perf_counter() - began
-    return {"method": name, **assess(estimator, test if ours else in_memory(test, train), test), "fit_seconds": seconds}
+    machine.fit(train)
+    return {"fit_seconds": time.perf_counter() - began, "rows": len(train), "objects": len(machine.relevant_objects_)}
 
 
-def _trivial(ours: Any, train: Subset, test: Subset, regression: bool) -> list[dict[str, Any]]:
-    from sklearn.base import clone
+def _rivals(
+    machine: Any,
+    dataset: Dataset,
+    settings: dict[str, Any],
+    train: Subset,
+    test: Subset,
+) -> list[dict[str, Any]]:
+    """The scores of the trivial answer, a linear model, and the same machine on as many random objects."""
+    seed = machine.random_state
+    methods = (
+        {"mean": "mean", "linear": "ridge"} if dataset.regression else {"majority": "majority", "linear": "logistic"}
+    )
+    rows = []
+    for title, method in methods.items():
+        fitter = Fitter(method, dataset, settings)
+        estimator, fitted = fitter.fit(train, seed, RIVAL_FOLDS)
+        scores = assess(estimator, fitter.rows_for(test, train), train, test, fitter.metric)
+        rows.append(scores | {"method": title, "fit_seconds": fitted["fit_seconds"]})
 
-    from kernsift.baselines import make_baseline, tuned
-    from kernsift.selection.splits import make_folds
-
-    folds = make_folds(3, np.asarray(train.labels), train.groups, ours.random_state, not regression)
-    weights = {} if regression else {"class_weight": ours.class_weight}
-    drawn = np.random.default_rng(ours.random_state).permutation(len(train))[: len(ours.relevant_objects_)]
-    kept = [ours.functions_[k] for k in ours.relevant_functions_] or ours.functions_
-    rivals = {
-        "mean" if regression else "majority": make_baseline("mean" if regression else "majority"),
-        "linear": tuned("ridge" if regression else "logistic", folds, **weights),
-        "random objects": clone(ours).set_params(
-            functions=kept, candidates=drawn, beta=ours.beta_, function_selectivity=0
-        ),
-    }
-    return [_fitted(name, estimator, train, test) for name, estimator in rivals.items()]
+    on_random_objects = clone(machine).set_params(
+        functions=[machine.functions_[k] for k in machine.relevant_functions_] or machine.functions_,
+        candidates=np.random.default_rng(seed).permutation(len(train))[: len(machine.relevant_objects_)],
+        beta=machine.beta_,
+        function_selectivity=0,
+    )
+    fitted = _fit(on_random_objects, train)
+    rows.append(assess(on_random_objects, test, train, test, fitter.metric) | fitted | {"method": "random objects"})
+    return rows
 
 
-def _path(estimator: Any, experiment: Sweep, train: Subset, test: Subset) -> pd.DataFrame:
-    if experiment.mu is not None:
-        sweep = estimator.sweep(train, mu=experiment.mu, beta=1 - np.array(experiment.mu))
+def _path(machine: Any, settings: dict[str, Any], train: Subset, test: Subset) -> pd.DataFrame:
+    """The test scores of the plain path, which has no budget and no cross-validation."""
+    if settings["mu"] is not None:
+        sweep = machine.sweep(train, mu=settings["mu"], beta=1 - np.array(settings["mu"]))
     else:
-        # Every split takes the same steps, so that their points can be averaged.
-        steps, lowest = 10.0 ** (-np.arange(45) / 5), estimator.selectivity_
-        if hasattr(estimator, "cv_results_"):
-            plain = estimator.cv_results_.query("beta == beta.min() and objects_allowed == objects_allowed.max()")
-            lowest = plain["selectivity"][plain["loss"].idxmin()]
-        sweep = estimator.sweep(train, selectivity=experiment.path or steps[steps > np.clip(lowest, 1e-8, 0.1) / 5])
-    head, truth, rows = sweep.model.head, np.asarray(test.labels), []
+        lowest = min(machine.selectivity_, SHORTEST_PATH) / PAST_CHOSEN
+        sweep = machine.sweep(train, selectivity=settings["path"] or PATH_STEPS[lowest < PATH_STEPS])
+    head = sweep.model.head
+    truth = np.asarray(test.labels)
     parts = np.array_split(np.random.default_rng(0).permutation(len(truth)), min(PARTS, len(truth)))
+    rows = []
     for scores in sweep.scores(test):
         labels = head.labels(scores)
         by_row = (labels - truth) ** 2 if head.classes is None else labels == truth
-        spread = np.std([by_row[part].mean() for part in parts], ddof=len(parts) > 1)
+        spread = pd.Series([by_row[part].mean() for part in parts]).std()
         rows.append(score(truth, labels, head.decision(scores), head.classes) | {"sd_over_parts": spread})
     return pd.concat([sweep.table, pd.DataFrame(rows)], axis=1).rename_axis("point").reset_index()
 
 
-def _fit(estimator: Any, train: Subset, test: Subset) -> pd.DataFrame:
-    """Some test rows with their predictions. For a curve, also the training rows and the fitted line."""
-    shown = Subset(test, np.unique(np.linspace(0, len(test) - 1, SHOWN_ROWS).astype(int)))
-    if hasattr(estimator, "classes_"):
-        decision = estimator.decision_function(shown)
-        predicted = estimator.predict(shown)
-        margins = decision if decision.ndim == 1 else decision.max(axis=1) - np.sort(decision, axis=1)[:, -2]
-        return pd.DataFrame(
-            {"label": np.asarray(shown.labels).astype(str), "right": predicted == shown.labels, "score": margins}
-        )
-    table = pd.DataFrame({"role": "test", "observed": shown.labels, "predicted": estimator.predict(shown)})
-    if train.width != 1 or train.layout.get("categorical") or train.layout["format"] == "matrices":
-        return table
-
-    def inputs(source: Subset) -> Array:
-        return np.asarray(dense(source.read()[0]), float)[:, 0]
-
-    roles = np.where(np.isin(np.arange(len(train)), estimator.relevant_objects_), "relevant", "train")
-    line = np.linspace(np.nanmin(inputs(train)), np.nanmax(inputs(train)), 300)
-    seen = pd.DataFrame(
-        {"role": roles, "x": inputs(train), "observed": train.labels, "predicted": estimator.predict(train)}
-    )
-    return pd.concat(
-        [
-            table.assign(x=inputs(shown)),
-            seen,
-            pd.DataFrame({"role": "curve", "x": line, "predicted": estimator.predict(line[:, None])}),
-        ]
-    )
+def _explanations(machine: Any, train: Subset) -> dict[str, Any]:
+    names = [function.label for function in machine.functions_]
+    functions = {
+        "function": names,
+        "kept": np.isin(range(len(names)), machine.relevant_functions_),
+        "share_of_folds": getattr(machine, "function_frequency_", np.nan),
+    }
+    return {
+        "cross_validation": getattr(machine, "cv_results_", pd.DataFrame(columns=["selectivity", "loss"])),
+        "objects": machine.explain(train.names(np.arange(len(train)))).drop(columns="row"),
+        "functions": functions,
+    }
 
 
-def collect_sweep(experiment: Sweep, jobs: Tables, folders: list[Path]) -> Collected:
-    tables = {name: table.rename(columns={"job": "split"}) for name, table in jobs.items()}
-    tables = {name: table[["split", *table.columns.drop("split")]] for name, table in tables.items()}
-    summary = summarise(tables["scores"], ["method"])
-    metric = main_metric(summary)
-    summary.insert(3, f"{metric}_median", tables["scores"].groupby("method", sort=False)[metric].median().to_numpy())
-    ours, *others = (row for _, row in summary.iterrows())
-    rivals = "; ".join(f"{row['method']}: {describe(row.drop('objects'))}" for row in others)
-    headline = (
-        f"The {OURS} reaches {describe(ours)} and {ours['functions']:.2g} functions, "
-        f"over {len(folders)} split(s). For comparison, {rivals}."
-    )
-    return Collected(tables | {"summary": summary}, headline, folders[0] / "model.npz")
+def _shown(test: Subset) -> Subset:
+    return Subset(test, np.unique(np.linspace(0, len(test) - 1, SHOWN_ROWS).astype(int)))
+
+
+def _predictions(machine: Any, test: Subset) -> pd.DataFrame:
+    """Some test rows with their predictions."""
+    shown = _shown(test)
+    predicted = machine.predict(shown)
+    if not hasattr(machine, "classes_"):
+        return pd.DataFrame({"role": "test", "observed": shown.labels, "predicted": predicted})
+    margins = machine.decision_function(shown)
+    if margins.ndim == 2:
+        ordered = np.sort(margins, axis=1)
+        margins = ordered[:, -1] - ordered[:, -2]
+    labels = np.asarray(shown.labels)
+    return pd.DataFrame({"label": labels.astype(str), "right": predicted == labels, "score": margins})
+
+
+def _is_curve(dataset: Dataset) -> bool:
+    """Whether the task is to predict a number from one number."""
+    if not dataset.regression or dataset.train.width != 1 or dataset.format == "matrices":
+        return False
+    return np.asarray(dense(dataset.train.rows(slice(0, 1)))).dtype.kind in "iuf"
+
+
+def _curve(machine: Any, train: Subset, test: Subset) -> pd.DataFrame:
+    """The test rows, the training rows and the fitted line."""
+    inputs = _only_column(train)
+    is_relevant = np.isin(np.arange(len(train)), machine.relevant_objects_)
+    trained = {
+        "role": np.where(is_relevant, "relevant", "train"),
+        "x": inputs,
+        "observed": train.labels,
+        "predicted": machine.predict(train),
+    }
+    line = np.linspace(np.nanmin(inputs), np.nanmax(inputs), CURVE_POINTS)
+    fitted = {"role": "curve", "x": line, "predicted": machine.predict(line[:, None])}
+    tested = _predictions(machine, test).assign(x=_only_column(_shown(test)))
+    return pd.concat([tested, pd.DataFrame(trained), pd.DataFrame(fitted)])
+
+
+def _only_column(source: Subset) -> Array:
+    return np.asarray(dense(source.read()[0]), float)[:, 0]

@@ -1,80 +1,99 @@
-"""Tables on disk: a job's own, and the tidy ones of an experiment."""
+"""The stage that joins an experiment's jobs into its tables, and records its answers, settings and provenance."""
 
-import json
-import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from kernsift.data.files import atomic
+from kernsift.experiments.answers import answer
+from kernsift.experiments.dispatch import Context, read_json, read_record, write_json
+from kernsift.experiments.job_tables import Tables, load_tables, save_tables
+from kernsift.experiments.notes import notes
+from kernsift.experiments.save import copy_file
+from kernsift.experiments.summaries import ranks, summarise
+from kernsift.experiments.tsv import write_tsv
 
-Tables = dict[str, pd.DataFrame]
-TEXT_COLUMNS = ("method", "object", "function", "for_class", "label", "text", "status", "chosen")
-FORMULA = r"^(?=[=+\-@\t\r'])(?![-+]?[\d.]+$)"
-
-
-class Collected(NamedTuple):
-    tables: Tables
-    headline: str
-    model: Path | None = None
+WORKING_COLUMNS = ["job", "given_test", "jackknife", "trivial_jackknife"]  # the answers need them, and users do not
 
 
-def save_job(folder: Path, tables: dict[str, Any], facts: Path | None = None) -> None:
-    """Tables are data frames or lists of rows. They are written last, since they mark the job as done."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if facts is not None:
-        shutil.copyfile(facts / "facts.json", folder / "facts.json")
-    with atomic(folder / "tables.json") as scratch:
-        scratch.write_text(json.dumps({name: pd.DataFrame(table).to_dict("list") for name, table in tables.items()}))
+def run(context: Context) -> None:
+    """Write the tables, the models and ``settings.json``, and keep the tables as they are for the figures."""
+    settings = context.settings
+    tables = _joined(settings, context.work)
+    tables["summary"] = summarise(settings["experiment"]["kind"], tables)
+    if len(settings["problems"]) > 1:
+        tables["summary"]["mean_rank"] = _mean_ranks(tables["summary"], settings)
+    answers = [answer(problem, tables["scores"], settings, context.work) for problem in settings["problems"]]
+    for problem, found in zip(settings["problems"], answers, strict=True):
+        if model := found.get("model"):
+            copy_file(context.work / problem["recommend"] / f"model{Path(model).suffix}", context.folder / model)
+
+    tables = {name: tables[name].drop(columns=WORKING_COLUMNS, errors="ignore") for name in settings["tables"]}
+    save_tables(context.folder, tables)
+    for name, table in tables.items():
+        write_tsv(context.folder / f"{name}.tsv", _with_varied_keys(table, settings["cells"]))
+
+    first_job = read_record(context.work / settings["trials"][0]["jobs"][0])
+    sentences = notes(settings, tables)
+    record = {
+        "headline": " ".join([*map(_headline, answers), *sentences]),
+        "answers": answers,
+        "notes": sentences,
+        "experiment": settings["experiment"],
+        "cells": settings["cells"],
+        "seed": settings["seed"],
+        "data": answers[0]["facts"] if answers else None,
+        "tables": settings["tables"],
+        "figures": settings["figures"],
+        "devices": sorted(
+            {name for table in tables.values() if "device" in table for name in table["device"].dropna()}
+        ),
+        "versions": settings["versions"] | first_job["versions"],
+        "hardware": first_job["hardware"],
+    }
+    write_json(context.folder / "settings.json", record)
 
 
-def load_jobs(folders: list[Path]) -> Tables:
-    """Each table, joined across the jobs that have it. The column `job` is a position in `folders`."""
+def _joined(settings: dict[str, Any], work: Path) -> Tables:
+    """Each table, across all the jobs that have it, with a column for the cell's number."""
+    has_test_rows = {
+        cell: read_json(work / problem["features"] / "facts.json")["test_rows"] is not None
+        for problem in settings["problems"]
+        for cell in problem["cells"]
+    }
     parts: dict[str, list[pd.DataFrame]] = {}
-    for number, folder in enumerate(folders):
-        for name, columns in json.loads((folder / "tables.json").read_text()).items():
-            parts.setdefault(name, []).append(pd.DataFrame(columns).assign(job=number))
+    for trial in settings["trials"]:
+        for job in trial["jobs"]:
+            for name, table in load_tables(work / job).items():
+                if name == "scores":
+                    methods = table.pop("method") if "method" in table else trial["method"]
+                    table.insert(0, "method", methods)
+                    table = table.assign(job=job, given_test=has_test_rows[trial["cell"]])
+                table.insert(0, "cell", trial["cell"])
+                parts.setdefault(name, []).append(table)
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
 
 
-def write_tsv(path: Path, table: pd.DataFrame) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_tsv` removes."""
-    table = table.drop(columns="job", errors="ignore")
-    for name in table.columns.intersection(TEXT_COLUMNS):
-        table[name] = table[name].astype("string").str.replace(FORMULA, "'", regex=True)
-    with atomic(path) as scratch:
-        table.to_csv(scratch, sep="\t", index=False, float_format="%.7g")
+def _mean_ranks(summary: pd.DataFrame, settings: dict[str, Any]) -> pd.Series:
+    """The rank of each method with its settings, averaged over the problems. One that did not finish comes last."""
+    problem_of_cell = {cell: number for number, problem in enumerate(settings["problems"]) for cell in problem["cells"]}
+    problems = summary["cell"].map(problem_of_cell)
+    in_problem = ranks(summary, problems, ties="average").fillna(problems.map(problems.value_counts()))
+    values = summary["cell"].map(lambda cell: repr([settings["cells"][cell][key] for key in settings["setting_keys"]]))
+    return in_problem.groupby([summary["method"], values]).transform("mean")
 
 
-def read_tsv(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, sep="\t", dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
-    for name in table.columns.intersection(TEXT_COLUMNS):
-        table[name] = table[name].fillna("").str.removeprefix("'")
-    return table
+def _with_varied_keys(table: pd.DataFrame, cells: list[dict[str, Any]]) -> pd.DataFrame:
+    """Put a column for each varied key in place of the cell's number. A measurement of the same name gets "_used"."""
+    values = pd.DataFrame(cells).iloc[table["cell"]].reset_index(drop=True)
+    measured = table.drop(columns="cell").rename(columns={key: f"{key}_used" for key in values})
+    return pd.concat([values, measured.reset_index(drop=True)], axis=1)
 
 
-def main_metric(table: pd.DataFrame) -> str:
-    return "mse" if "mse" in table else "accuracy"
-
-
-def summarise(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Means over the repeats, with the main metric's spread. One repeat that did not finish marks them all."""
-    groups, metric = scores.groupby(keys, sort=False), main_metric(scores)
-    measured = scores.select_dtypes("number").columns.difference([*keys, "job", "split", "seed"], sort=False)
-    summary = groups[list(measured)].mean()
-    if metric in scores:
-        summary.insert(1, f"{metric}_sd", groups[metric].std())
-    summary["repeats"] = groups.size()
-    if "status" in scores:
-        summary["status"] = groups["status"].agg(lambda states: next((s for s in states if s != "done"), "done"))
-        summary.loc[summary["status"] != "done", summary.columns.difference(["status", "repeats"])] = np.nan
-    return summary.reset_index()
-
-
-def describe(row: pd.Series) -> str:
-    """A summary row's quality and size, for a headline."""
-    quality = f"mean squared error {row['mse']:.4g}" if "mse" in row else f"accuracy {row['accuracy']:.2%}"
-    quality += f" and AUC {row['auc']:.3f}" if pd.notna(row.get("auc")) else ""
-    return quality + (f" with {row['objects']:,.0f} objects" if row.get("objects", 0) > 0 else "")
+def _headline(found: dict[str, Any]) -> str:
+    if found["recommended"] is None:
+        return found["verdict"]
+    return (
+        f"On {found['data']}, the recommended model is “{found['recommended']}”, with {found['metric_title']} "
+        f"{found['score']:.4g} ({found['low']:.4g} to {found['high']:.4g}). {found['verdict']}"
+    )

@@ -1,4 +1,4 @@
-"""Figures of accuracy, time and speed-up on large data."""
+"""Figures of quality, time and speed-up on large data."""
 
 from matplotlib.figure import Figure
 
@@ -6,14 +6,17 @@ from kernsift.figures.style import GREY, Tables, logarithmic, panels, quality_ag
 
 
 def accuracy_by_time(tables: Tables) -> Figure:
-    return quality_against(tables["summary"], "accuracy", "fit_seconds")
+    """Draw each method's score against its training time."""
+    return quality_against(tables["summary"], "fit_seconds")
 
 
 def accuracy_by_size(tables: Tables) -> Figure:
-    return quality_against(tables["summary"], "accuracy", "objects")
+    """Draw each method's score against the objects that it keeps."""
+    return quality_against(tables["summary"], "objects")
 
 
 def scaling(tables: Tables) -> Figure:
+    """Draw time, speed-up and efficiency against the number of workers."""
     summary = tables["summary"]
     figure, panes = panels(3)
     for axes, column in zip(panes, ("fit_seconds", "speed_up", "efficiency"), strict=True):
@@ -34,6 +37,7 @@ def scaling(tables: Tables) -> Figure:
 
 
 def matrix_steps(tables: Tables) -> Figure:
+    """Draw the time of each matrix step against the size."""
     figure, (axes,) = panels(1, width=9, height=4)
     for (method, device), rows in tables["summary"].groupby(["method", "device"], sort=False):
         axes.plot(

@@ -1,5 +1,6 @@
 """Figures of a selectivity sweep."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,48 +9,69 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from kernsift.figures.style import COLOURS, GREY, Tables, logarithmic, panels, short, title
+from kernsift.model.metrics import METRICS
 
-SHOWN = 20
+SHOWN = 20  # objects and functions
+BETTER_SHARE = 0.75  # of a path's points, which its axis must cover
 
 
 def path(tables: Tables) -> Figure:
-    points, summary = tables["path"], tables["summary"].set_index("method")
-    points = points[points.groupby("point")["split"].transform("size") == points["split"].nunique()]
-    by_point, ours = points.groupby("point"), summary.iloc[0]
-    # The thesis's values of mu crowd near 1 and include 0, so they are spaced evenly.
-    listed = bool((points["mu"] == 0).any())
-    x = by_point["point"].first() if listed else by_point["selectivity"].mean()
-    columns = [*(["mse"] if "mse" in points else ["accuracy", "auc"]), "objects", "functions"]
-    figure, panes = panels(len(columns), width=11)
-    for axes, column in zip(panes, columns, strict=True):
-        values, first = by_point[column], axes is panes[0]
-        axes.fill_between(x, values.min(), values.max(), alpha=0.18, linewidth=0)
-        axes.plot(x, values.mean(), "o-", markersize=3, label="path: mean and range of the splits" * first)
-        axes.axhline(ours[column], color=COLOURS[1], label="the chosen model" * first)
-        if column not in ("objects", "functions"):
-            for name, style, colour in zip(
-                summary.index[1:], ("--", "-.", ":"), (GREY, COLOURS[2], COLOURS[3]), strict=True
-            ):
-                axes.axhline(summary.loc[name, column], linestyle=style, color=colour, label=name * first)
-        else:
-            axes.set_ylim(bottom=0)
-            axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set(
-            xlabel="selectivity",
-            title=f"relevant {column}" if column in ("objects", "functions") else f"test {title(column)}",
-        )
-        if listed:
-            axes.set_xticks(x, [f"{mu:g}" for mu in by_point["mu"].mean()], rotation=45)
-            axes.set_xlabel("mu")
-        else:
-            logarithmic(axes, "x")
-        if column == "mse":
-            logarithmic(axes, "y")
-    figure.legend(loc="outside lower center", ncols=5)
+    """Draw the score against the number of objects, and how selectivity sets the objects and the functions."""
+    points, summary = tables["path"], tables["summary"]
+    in_every_split = points.groupby("point")["split"].transform("size") == points["split"].nunique()
+    points = points[in_every_split]
+    figure = Figure((11, 3.9), layout="constrained")
+    quality, *counts = figure.subplots(1, 3, width_ratios=(2, 1, 1))
+    _draw_quality(quality, points, summary)
+    for axes, column in zip(counts, ("objects", "functions"), strict=True):
+        _draw_count(axes, points, column)
+    figure.legend(*quality.get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 
 
+def _draw_quality(axes: Any, points: pd.DataFrame, summary: pd.DataFrame) -> None:
+    chosen, trivial, linear, on_random_objects = (row for _, row in summary.iterrows())
+    metric = chosen["metric"] if points[chosen["metric"]].notna().any() else "auc"  # a path has no probabilities
+    by_point = points[points.groupby("point")["objects"].transform("min") > 0].groupby("point")
+    line = by_point[["objects", metric]].mean().assign(least=by_point[metric].min(), most=by_point[metric].max())
+    line = line.sort_values("objects")
+    axes.fill_between(line["objects"], line["least"], line["most"], alpha=0.18, linewidth=0)
+    axes.plot(line["objects"], line[metric], "o-", markersize=3, label="path: mean and range of the splits")
+    axes.plot(chosen["objects"], chosen[metric], "*", markersize=13, color=COLOURS[1], label="the chosen model")
+    axes.plot(on_random_objects["objects"], on_random_objects[metric], "x", color=COLOURS[3], label="random objects")
+    axes.axhline(linear[metric], linestyle="-.", color=COLOURS[2], label=f"linear: {linear[metric]:.3g}")
+    axes.axhline(trivial[metric], linestyle="--", color=GREY, label=f"{trivial['method']}: {trivial[metric]:.3g}")
+    axes.set(xlabel="relevant objects", title=f"test {title(metric)}")
+    logarithmic(axes, "x")
+
+    # The axis covers the better models. Those with hardly any objects, and the trivial answer, would flatten them.
+    greater_is_better = METRICS[metric].greater_is_better
+    means = line[metric].dropna().sort_values(ascending=not greater_is_better)
+    shown = line.loc[means.index[: math.ceil(BETTER_SHARE * len(means))], ["least", "most"]].to_numpy().ravel()
+    shown = np.append(shown, [chosen[metric], on_random_objects[metric]])
+    margin = 0.15 * (np.nanmax(shown) - np.nanmin(shown))
+    if margin > 0:
+        axes.set_ylim(max(np.nanmin(shown) - margin, min(0, np.nanmin(shown))), np.nanmax(shown) + margin)
+
+
+def _draw_count(axes: Any, points: pd.DataFrame, column: str) -> None:
+    by_point = points.groupby("point")
+    # The thesis's values of mu crowd near 1 and include 0, so they are spaced evenly.
+    evenly_spaced = bool((points["mu"] == 0).any())
+    x = by_point["point"].first() if evenly_spaced else by_point["selectivity"].mean()
+    axes.fill_between(x, by_point[column].min(), by_point[column].max(), alpha=0.18, linewidth=0)
+    axes.plot(x, by_point[column].mean(), "o-", markersize=3)
+    axes.set(xlabel="mu" if evenly_spaced else "selectivity", title=f"relevant {column}")
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    if evenly_spaced:
+        axes.set_xticks(x, [f"{mu:g}" for mu in by_point["mu"].mean()], rotation=45)
+    else:
+        logarithmic(axes, "x")
+
+
 def explanation(tables: Tables) -> Figure:
+    """Draw the weights of the heaviest objects, and how often each function was kept."""
     figure, (left, right) = panels(2, width=11, height=4.8)
     terms = tables["objects"].query("split == 0")
     weights = terms.assign(size=terms["weight"].abs()).pivot_table("size", "object", "function", "sum", fill_value=0)
@@ -76,7 +98,8 @@ def explanation(tables: Tables) -> Figure:
 
 
 def fit(tables: Tables) -> Figure:
-    rows = tables["fit"]
+    """Draw the first split's predictions: decision values by class, a fitted curve, or predicted against observed."""
+    rows = tables["fit"].dropna(axis=1, how="all")
     if "x" in rows:
         return _curve(rows)
     figure, (axes,) = panels(1, width=7)

@@ -1,16 +1,18 @@
 # Needs the extra "slurm". Copy this folder and add your account and partition to default-resources.
 executor: slurm
 jobs: 50
-cores: 64
+cores: 64  # the most threads that one job can get
 latency-wait: 30
 default-resources:
-  mem_mb: 4000
-  runtime: 60  # minutes
+  mem_mb: 8000
+  runtime: 120  # minutes
+# A job that starts workers of its own, such as a point of `scaling`, asks for their number times their threads.
 set-threads:
-  prepare: 1
-  train: 1
-  train_timed: 8
+  large_scale: 8
+  scaling: 1
+  matrix_steps: 8
+  recommend: 8
 set-resources:
-  prepare: {mem_mb: 4000, runtime: 120}
-  train: {mem_mb: 8000, runtime: 120}
-  train_timed: {mem_mb: 16000, runtime: 1500}
+  large_scale: {mem_mb: 16000, runtime: 1500}
+  scaling: {mem_mb: 16000, runtime: 1500}
+  recommend: {mem_mb: 16000, runtime: 1500}
