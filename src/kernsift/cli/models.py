@@ -39,6 +39,12 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--scores", action="store_true", help="end each line with the decision values")
     parser.add_argument("--names", action="store_true", help="start each line with the row's name")
+    parser.add_argument(
+        "--output-format",
+        choices=["labels", "fasta", "ss2"],
+        default="labels",
+        help="for protein chains, fasta gives a string of states for each, and ss2 is PSIPRED's format",
+    )
     _add_functions(parser)
     _add_computing(parser)
     add_new_data(parser)

@@ -9,12 +9,15 @@ import numpy as np
 
 from kernsift.commands.opening import blaming, open_model, open_new_data, print_notices
 from kernsift.compute.arrays import MEGABYTE, Array
+from kernsift.data.files import DataError
 from kernsift.data.labels import unknown_labels
+from kernsift.data.proteins import WindowSource, states_of_classes
 from kernsift.data.reading import known_labels
 from kernsift.data.sources import RowSource
 from kernsift.model.heads import Head, OutlierScore, Probabilities
 from kernsift.model.predictor import Model
 from kernsift.model.scoring import score
+from kernsift.model.structure import fasta_lines, ss2_lines, structure_scores
 
 DECIMALS = 6
 
@@ -33,6 +36,7 @@ def predict(
     scores: bool,
     probabilities: bool,
     names: bool,
+    output_format: str,
     functions: list[str] | None,
     device: str,
     memory_mb: float | None,
@@ -41,10 +45,14 @@ def predict(
     """Print a line for each row of `data`, and the metrics of those that have labels."""
     loaded = open_model(model, functions, device)
     loaded.memory_mb = memory_mb or loaded.memory_mb
-    if probabilities:
-        with blaming(model):
+    with blaming(model):
+        if output_format != "labels":
+            _check_structure(loaded, output_format, probabilities or scores or names)
+        if probabilities := probabilities or output_format == "ss2":
             loaded.head.require_probabilities()
     source = open_new_data(data, options, loaded)
+    if output_format != "labels" and not isinstance(source, WindowSource):
+        raise DataError(f"{data}: --output-format {output_format} is for protein chains")
     is_classifier = loaded.classes_ is not None
     is_calibrated = isinstance(loaded.head, Probabilities)
     is_ranked = _can_rank(loaded, source)
@@ -55,6 +63,9 @@ def predict(
     done = 0
     with blaming(data):
         for block in loaded.stream(source, partial(_answer, loaded.head, with_decision, with_probabilities)):
+            if output_format != "labels":
+                kept.append(block)
+                continue
             rows = np.arange(done, done + len(block.labels))
             done += len(rows)
             columns = [source.names(rows)] if names else []
@@ -66,8 +77,26 @@ def predict(
             _print_columns(columns)
             if source.labels is not None:
                 kept.append(block if is_ranked else Block(block.labels, None, None))
+    if output_format != "labels":
+        _print_structure(loaded, source, kept, output_format)
     if source.labels is not None and not isinstance(loaded.head, OutlierScore):
         _print_metrics(loaded, source, data, kept)
+
+
+def _check_structure(model: Model, output_format: str, has_columns: bool) -> None:
+    if has_columns:
+        raise ValueError(f"--output-format {output_format} has no room for --probabilities, --scores or --names")
+    if model.classes_ is None or (output_format == "ss2" and states_of_classes(model.classes_) is None):
+        raise ValueError(f"--output-format {output_format} needs a model of protein chains trained with --states 3")
+
+
+def _print_structure(model: Model, source: Any, blocks: list[Any], output_format: str) -> None:
+    labels, classes = np.concatenate([block.labels for block in blocks]), np.asarray(model.classes_)
+    if output_format == "fasta":
+        lines = fasta_lines(source, labels, classes)
+    else:
+        lines = ss2_lines(source, labels, np.concatenate([block.probabilities for block in blocks]), classes)
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def _can_rank(model: Model, source: RowSource) -> bool:
@@ -118,4 +147,7 @@ def _print_metrics(model: Model, source: RowSource, path: str, blocks: list[Bloc
     predicted, decision, probabilities = map(joined, zip(*blocks, strict=True))
     metrics = score(truth, predicted, decision, classes, probabilities)
     listed = ", ".join(f"{name} {value:.4g}" for name, value in metrics.items() if not np.isnan(value))
+    if isinstance(source, WindowSource) and classes is not None and states_of_classes(classes):
+        structure = structure_scores(source, predicted, classes)
+        listed += "".join(f", {name} {value:.2%}" for name, value in structure.items())
     print(f"{listed} on {len(rows):,} rows", file=sys.stderr)
