@@ -1,11 +1,14 @@
 """Finding a file's format, reading new rows by a model's rules, and making sense of labels."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from kernsift import open_table
 from kernsift.data.files import DataError
+from kernsift.data.formats import find_format
 from kernsift.data.labels import like_classes, unknown_labels
 from kernsift.data.reading import known_labels, open_file, training_labels
 from kernsift.data.sources import ArraySource
@@ -15,7 +18,7 @@ CHAIN = "MKVLAARNDQWFYMKVLAARNDQWFYMKVLAARNDQW"
 SAMPLES = {
     "table": "0.5  1.5  ill\n0.25 2.5  well\n0.75 3.5  ill\n",
     "libsvm": "# a comment\n1\n-1 1:0.5 2:1\n1 2:3\n",
-    "chains": f"{CHAIN}\n{'C' * 17}EHB{'C' * 17}\n",
+    "chains": f"MKV\nCCC\n{CHAIN}\n{'C' * 17}EHB{'C' * 17}\n",
 }
 TRAINING = "on,mass,colour,smokes,label\n01/02/2024,70 kg,red,TRUE,a\n12/31/2024,80 kg,blue,FALSE,b\n"
 
@@ -48,6 +51,21 @@ def test_the_content_decides_where_the_ending_does_not(read, kind, name):
 def test_a_file_in_the_wrong_format_is_told_the_likely_one(read, text, name, likely):
     with pytest.raises(DataError, match=f"--format {likely}"):
         read(text, name)
+
+
+@pytest.mark.parametrize("row", ["2024-01-31 12:30,5,{}", "5,{},2024-01-31 12:30", ">5,1:2,{}"])
+def test_a_table_is_not_taken_for_another_format(read, row):
+    assert read(f"{row.format('a')}\n{row.format('b')}\n", header=False, label="column2").width == 2
+
+
+@pytest.mark.parametrize(
+    "name", ["protein/rs_126.data", "protein/cb_513.data", "libsvm/a9a.t", "text/SMSSpamCollection"]
+)
+def test_real_files_show_their_format(real_data, name):
+    assert (
+        find_format(real_data / name).kind
+        == {"protein": "chains", "libsvm": "libsvm", "text": "table"}[Path(name).parent.name]
+    )
 
 
 def test_a_precomputed_kernel_is_a_matrix(read):

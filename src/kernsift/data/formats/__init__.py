@@ -14,9 +14,14 @@ from typing import Any
 from kernsift.data.files import OPENERS, DataError, unpacked
 
 HEAD_BYTES = 1 << 16
-PREAMBLE = rb"(?:\xef\xbb\xbf)?(?:[ \t]*+(?:[#;%][^\r\n]*+)?[\r\n])*+[ \t]*+"  # a byte-order mark, and comments
-LIBSVM_LABEL = rb"(?:[-+.\deE]++[ \t]*+[\r\n]\s*+)*+(?:[^\s:]++[ \t]++)?(?:qid:\d++[ \t]++)?"
-LIBSVM_PAIRS = rb"\d++:[ \t]*+[^\s:;|]++[ \t]*+(?:\d++:|#|[\r\n]|$)"
+# The pieces of the signatures. Their repeats never give characters back (*+), so no file makes a match slow.
+PREAMBLE = rb"^(?:\xef\xbb\xbf)?(?:[ \t]*+(?:[#;%][^\r\n]*+)?[\r\n])*+[ \t]*+"  # a byte-order mark, and comments
+LIBSVM_LABEL = rb"(?:[-+.\d]++[ \t]*+[\r\n]\s*+)*+(?:[-+]?[\d.,]++(?:[eE][-+]?\d++)?[ \t]++)?(?:qid:\d++[ \t]++)?"
+LIBSVM_PAIR = rb"\d++:[ \t]*+[-+.\w?]++[ \t]*+"
+LIBSVM = rb"%s%s(?:\d++:|[#\r\n]|$)|\S++[ \t]++(?:%s){2}" % (LIBSVM_LABEL, LIBSVM_PAIR, LIBSVM_PAIR)
+WORKBOOK = rb"(?s:PK\x03\x04.{26}(?:xl/|_rels/|docProps/|\[Content_Types|mimetype))|\xd0\xcf\x11\xe0"
+FASTA = rb">[^\r\n]*+\s*+[^,\r\n]*+(?:[\r\n]|$)"
+RESIDUES_AND_STATES = rb"(?i:(?:[a-z]{1,19}+\s++\S{1,19}+\s++)*+[a-z]{20,}+\*?\s++[hgiebtsclp.~_-]{20,}+(?:\s|$))"
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Format:
     endings : tuple of str
         The file endings that stand for it.
     signature : bytes or None
-        A regular expression that matches the start of such a file, and of no file of another format.
+        A regular expression that matches the start of such a file, below any comments, and of no file of another format.
     """
 
     module: str
@@ -45,25 +50,23 @@ class Format:
         return import_module(f"{__name__}.{self.module}")
 
 
-FASTA = PREAMBLE + rb">[^\r\n]*+\s++[A-Za-z*\s-]++(?:[>;.~_]|$)"
-RESIDUES_AND_STATES = PREAMBLE + rb"(?i:[a-z]{8,}+\*?\s++[hgiebtsclp.~_-]{8,}+\s*+(?:[\r\n][a-z]|$))"
 # The first format of a kind reads those of its files that show no sign of another.
 FORMATS = (
     Format("delimited", "table", (".csv", ".tsv", ".tab")),
     Format("parquet", "table", (".parquet", ".pq"), rb"PAR1\x15"),
-    Format("workbook", "table", (".xlsx", ".xlsm", ".xls", ".ods"), rb"(?s:PK\x03\x04.*xl/)|\xd0\xcf\x11\xe0"),
-    Format("arff", "table", (".arff",), PREAMBLE + rb"(?i:@relation)\s"),
-    Format("libsvm", "libsvm", (".svm", ".libsvm", ".svmlight"), PREAMBLE + LIBSVM_LABEL + LIBSVM_PAIRS),
+    Format("workbook", "table", (".xlsx", ".xlsm", ".xls", ".ods"), WORKBOOK),
+    Format("arff", "table", (".arff",), rb"(?i:@relation)\s"),
+    Format("libsvm", "libsvm", (".svm", ".libsvm", ".svmlight"), LIBSVM),
     Format("chains", "chains", (".fasta", ".fa", ".faa", ".fna", ".fas", ".pro"), FASTA + b"|" + RESIDUES_AND_STATES),
     Format("sequences", "sequences"),
-    Format("matrices", "matrices", (".npy", ".npz"), rb"\x93NUMPY|(?s:PK\x03\x04.{26}[^\0]*?\.npy)"),
-    Format("libsvm_kernel", "matrices", (), PREAMBLE + LIBSVM_LABEL + rb"0:"),
+    Format("matrices", "matrices", (".npy", ".npz"), rb"\x93NUMPY|(?s:PK\x03\x04.{26}[^\0]{1,255}\.npy)"),
+    Format("libsvm_kernel", "matrices", (), LIBSVM_LABEL + rb"0:"),
 )
 UNREADABLE = {
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ": "an archive; give it its .gz, .bz2 or .xz ending",
     rb"PK\x03\x04": "a zip archive; unpack it",
-    PREAMBLE + rb'(?:\{\s*"|\[\s*[\[{])': "JSON; save the table as CSV or Parquet",
-    PREAMBLE + rb"<(?:[!?]|html|table)": "a web page or XML; save the table as CSV or Parquet",
+    rb'(?:\{\s*"|\[\s*[\[{])': "JSON; save the table as CSV or Parquet",
+    rb"<(?:[!?]|html|table)": "a web page or XML; save the table as CSV or Parquet",
     rb"\x89HDF|MATLAB|SQLite format|ARROW1|\x80[\x02-\x05]": "another program's own file; save it as CSV or Parquet",
     rb"@\S[^\r\n]*\s+[ACGTN]+\s+\+": "FASTQ; convert it to FASTA",
 }
@@ -87,9 +90,9 @@ def find_format(path: Path, kind: str | None = None) -> Format:
     ending = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
     by_ending = [each for each in FORMATS if ending in each.endings]
     head = _head(path)
-    by_content = [each for each in FORMATS if each.signature and re.match(each.signature, head)]
+    by_content = _by_content(head)
     for signature, what in UNREADABLE.items():
-        if not by_content and not (by_ending and by_ending[0].module == "workbook") and re.match(signature, head):
+        if not by_content and re.match(signature, head):
             raise DataError(f"{path}: this looks like {what}")
     if kind is None and by_ending and by_content and by_ending[0].kind not in [each.kind for each in by_content]:
         raise DataError(f"{path}: its ending means {by_ending[0].kind}{suggestion(path, by_ending[0].kind)}")
@@ -103,10 +106,9 @@ def find_format(path: Path, kind: str | None = None) -> Format:
 def likely_kind(path: Path) -> str | None:
     """Return the kind that a file's content shows, if it shows one."""
     head = _head(path)
-    for each in FORMATS:
-        if each.signature and re.match(each.signature, head):
-            return each.kind
-    return "table" if re.match(PREAMBLE + rb"(?:[^\r\n:\0]*[,;\t][^\r\n\0]*[\r\n]+){2}", head) else None
+    if by_content := _by_content(head):
+        return by_content[0].kind
+    return "table" if re.match(rb"(?:[^\r\n:\0]*[,;\t][^\r\n\0]*[\r\n]+){2}", head) else None
 
 
 def suggestion(path: Path, kind: str) -> str:
@@ -115,6 +117,11 @@ def suggestion(path: Path, kind: str) -> str:
     return "" if likely in (None, kind) else f"; the file looks like the format {likely} (--format {likely})"
 
 
+def _by_content(head: bytes) -> list[Format]:
+    return [each for each in FORMATS if each.signature and re.match(each.signature, head)]
+
+
 def _head(path: Path) -> bytes:
+    """The start of a file, below any comments."""
     with open(unpacked(path), "rb") as file:
-        return file.read(HEAD_BYTES)
+        return re.sub(PREAMBLE, b"", file.read(HEAD_BYTES), count=1)

@@ -205,7 +205,7 @@ def _quoting(lines: list[str], delimiter: str, quote: str | None) -> Marks:
     text, edge = "".join(lines), re.escape(delimiter)
 
     def is_used(mark: str) -> bool:
-        return mark in text and bool(re.search(rf"(?m)(?:^|{edge}) *{mark}[^{mark}\n]*{mark}+ *(?:{edge}|\r?$)", text))
+        return mark in text and bool(re.search(rf"(?m)(?:^|{edge}) *{mark}[^{mark}]*{mark}+ *(?:{edge}|\r?$)", text))
 
     def is_well_formed(marks: Marks) -> bool:
         try:
