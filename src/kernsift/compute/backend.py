@@ -1,5 +1,6 @@
 """The interface that every back end has."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -9,12 +10,17 @@ from kernsift.compute.points import Points
 
 
 class Term(NamedTuple):
-    """One embedding's share of an expansion. `weights` is (forms, objects, outputs)."""
+    """One embedding's share of an expansion. `weights` is (forms, objects, outputs).
+
+    `reach` is a squared distance beyond which comparisons may be taken as zero. It saves time where neighbouring rows
+    are close in space.
+    """
 
     forms: Sequence[Form]
     rows: Points
     objects: Points
     weights: Array
+    reach: float = math.inf
 
 
 Respond: TypeAlias = Callable[[slice, Array], Array]

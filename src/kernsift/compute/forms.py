@@ -17,6 +17,7 @@ class Kind(IntEnum):
     DISTANCE = 4  # -d
     EXPONENTIAL = 5  # exp(-gamma d)
     INVERSE_POWER = 6  # (1 + gamma d^2) ** -degree
+    SIGMOID = 7  # tanh(gamma p + coef0)
 
 
 @record("form")
@@ -38,7 +39,7 @@ class Form:
 
     @property
     def of_distance(self) -> bool:
-        return self.kind >= Kind.RBF
+        return self.kind not in (Kind.LINEAR, Kind.POLYNOMIAL, Kind.SIGMOID)
 
     def sensitivity(self, square_norm: float) -> float:
         """The error of a value, in units of the rounding error, for vectors up to this squared length."""
@@ -46,7 +47,7 @@ class Form:
             case Kind.POLYNOMIAL:
                 base = self.gamma * square_norm + abs(self.coef0)
                 return self.degree * math.exp(min(self.degree * math.log(base + 1e-300), 700))
-            case Kind.RBF | Kind.INVERSE_POWER:
+            case Kind.RBF | Kind.INVERSE_POWER | Kind.SIGMOID:
                 return 1 + self.gamma * square_norm
             case Kind.DISTANCE | Kind.EXPONENTIAL:
                 # A square root magnifies the error of close pairs; a hundredth of the radius is close.

@@ -54,7 +54,7 @@ class OpenClBackend:
         return self._blocks(forms, rows, objects)
 
     def apply(self, term: Term) -> Array:
-        forms, rows, objects, weights = term
+        forms, rows, objects, weights, _ = term
         if not self._takes(rows.values, objects.values):
             return CPU.apply(term)
         out = np.zeros((len(rows), weights.shape[2]))

@@ -1,7 +1,8 @@
 """Vectors made ready for comparison: centred or compressed, in one precision, with their lengths."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from kernsift.compute.forms import Form
 from kernsift.compute.tiles import compress_rows
 
 SPARSE_BELOW = 0.3  # the share of non-zeros under which the sparse product beats the BLAS
+NARROW = 64  # columns; up to this many, the dense product is as quick whatever the zeros
 SINGLE_ROUNDING = 2.0**-24
 
 
@@ -30,6 +32,8 @@ class Points:
     def __getitem__(self, rows: Array | slice) -> "Points":
         if isinstance(rows, slice) and rows == slice(None):
             return self
+        if not isinstance(rows, slice) and rows.dtype != bool and not sparse.issparse(self.values):
+            return Points(self.values.take(rows, axis=0), self.norms[rows], self.shifts[rows])  # twice as quick
         return Points(self.values[rows], self.norms[rows], self.shifts[rows])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,6 +60,20 @@ class Points:
     def join(parts: Sequence["Points"]) -> "Points":
         return Points(*(stack([getattr(p, name) for p in parts]) for name in ("values", "norms", "shifts")))
 
+    @staticmethod
+    def collect(parts: Iterator["Points"], count: int) -> "Points":
+        """Join parts that make `count` points in all. Dense parts are let go as they arrive."""
+        first = next(parts)
+        if len(first) == count or sparse.issparse(first.values):
+            return Points.join([first, *parts])
+        values = np.empty((count, first.values.shape[1]), first.dtype)
+        whole, start = Points(values, np.empty(count, first.dtype), np.empty(count, first.dtype)), 0
+        for part in chain([first], parts):
+            span = slice(start, start + len(part))
+            whole.values[span], whole.norms[span], whole.shifts[span] = part.values, part.norms, part.shifts
+            start = span.stop
+        return whole
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -72,20 +90,26 @@ class Frame:
         count, width = vectors.shape
         stored = vectors.nnz if sparse.issparse(vectors) else np.count_nonzero(vectors)
         small = count * count * width < 1 << 22  # not worth the set-up of a sparse matrix
-        if stored < SPARSE_BELOW * count * width and (sparse.issparse(vectors) or not small):
+        if width > NARROW and stored < SPARSE_BELOW * count * width and (sparse.issparse(vectors) or not small):
             frame = Frame(width, True)
         elif count and any(form.of_distance for form in forms):
             # Without centring, the distance formula loses every digit on features with a large offset.
             frame = Frame(width, False, np.asarray(vectors.mean(axis=0, dtype=np.float64)).ravel())
         else:
             frame = Frame(width, False)
-        if allowance <= 0:
-            return frame
-        radius = float(_square_lengths(frame._centred(vectors)).max(initial=0))
-        offset = 0.0 if frame.centre is None else float(frame.centre @ frame.centre)
-        worst = max(form.sensitivity(radius if form.of_distance else radius + offset) for form in forms)
-        fits = 1e-20 < radius < 1e20 and worst * SINGLE_ROUNDING <= allowance
-        return replace(frame, dtype=np.float32) if fits else frame
+        if allowance > 0 and frame.rounding(vectors, forms) <= allowance:
+            return replace(frame, dtype=np.float32)
+        return frame
+
+    def rounding(self, vectors: Matrix, forms: Sequence[Form]) -> float:
+        """The largest error that single precision would give a comparison of these vectors."""
+        radius = float(_square_lengths(self._centred(vectors)).max(initial=0))
+        if not 1e-20 < radius < 1e20:
+            return np.inf
+        offset = 0.0 if self.centre is None else float(self.centre @ self.centre)
+        return SINGLE_ROUNDING * max(
+            form.sensitivity(radius if form.of_distance else radius + offset) for form in forms
+        )
 
     def place(self, vectors: Matrix) -> Points:
         """Missing columns count as zeros; so do the frame's own, against columns past its width."""

@@ -61,7 +61,7 @@ def apply_form(products: Array, row_terms: Array, column_terms: Array, kind: int
     work = np.empty(width, out.dtype)
     for i in range(out.shape[0]):
         product, row, term = products[i], out[i], row_terms[i]
-        if kind < Kind.RBF.value:
+        if kind == Kind.LINEAR.value or kind == Kind.POLYNOMIAL.value or kind == Kind.SIGMOID.value:
             for j in range(width):
                 work[j] = product[j] + (term + column_terms[j])
         else:
@@ -81,6 +81,11 @@ def apply_form(products: Array, row_terms: Array, column_terms: Array, kind: int
             for _ in range(int(degree)):
                 for j in range(width):
                     row[j] *= gamma * work[j] + coef0
+        elif kind == Kind.SIGMOID.value:
+            for j in range(width):
+                argument = gamma * work[j] + coef0
+                decayed = _decay(abs(argument + argument))
+                row[j] = np.copysign((one - decayed) / (one + decayed), argument)
         elif kind == Kind.INVERSE_POWER.value:
             for j in range(width):
                 row[j] = one / (one + gamma * work[j])
@@ -91,6 +96,36 @@ def apply_form(products: Array, row_terms: Array, column_terms: Array, kind: int
             sign = one if kind == Kind.LINEAR.value else -one
             for j in range(width):
                 row[j] = sign * work[j]
+
+
+@compiled(fastmath=True)
+def add_rbf_sums(products: Array, row_norms: Array, norms: Array, settings: Array, weights: Array, out: Array) -> None:
+    """out += the RBF of these dot products, times a vector of weights: `apply_form` and a product in one pass."""
+    gamma, noise, zero = settings[0], settings[3], products.dtype.type(0)
+    for i in range(len(out)):
+        product, own, total = products[i], row_norms[i], zero
+        for j in range(len(weights)):
+            lengths = own + norms[j]
+            square = lengths - (product[j] + product[j])
+            total += weights[j] * _decay(gamma * (square if square > noise * lengths else zero))
+        out[i] += total
+
+
+@compiled(fastmath=True)
+def square_distances_to_box(inside: Array, others: Array) -> Array:
+    """The squared distance from each of `others` to the smallest box that holds the rows of `inside`."""
+    low, high, zero = inside[0].copy(), inside[0].copy(), inside.dtype.type(0)
+    for row in inside:
+        for k in range(len(row)):
+            low[k], high[k] = min(low[k], row[k]), max(high[k], row[k])
+    squares = np.empty(len(others), inside.dtype)
+    for i in range(len(others)):
+        other, total = others[i], zero
+        for k in range(len(other)):
+            gap = max(low[k] - other[k], other[k] - high[k], zero)
+            total += gap * gap
+        squares[i] = total
+    return squares
 
 
 @intrinsic

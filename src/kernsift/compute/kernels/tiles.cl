@@ -99,6 +99,8 @@ INLINE vector form(vector product, vector terms, real gamma, real coef0, real de
     vector power = 1;
     for (int n = 0; n < (int)degree; n++) power *= gamma * (product + terms) + coef0;
     return power;
+#elif KIND == 7
+    return tanh(gamma * (product + terms) + coef0);
 #else
     vector square = terms - 2 * product;
     square = square > noise * terms ? square : (vector)0;
