@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from kernsift.data.formats.chains import open_chains
     from kernsift.data.formats.libsvm import open_libsvm
     from kernsift.data.tables import open_table
-    from kernsift.estimators.exact_svc import ExactSVC
     from kernsift.estimators.loaded import load_model
     from kernsift.estimators.mean_rule import MeanRuleSVC
     from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
     from kernsift.estimators.streaming import StreamingRelevanceClassifier, StreamingRelevanceRegressor
+    from kernsift.estimators.svc import ExactSVC
 
 # Names load on first use, so that prediction and the command line never pay for scikit-learn.
 _HOMES = {
@@ -20,7 +20,7 @@ _HOMES = {
     "StreamingRelevanceClassifier": "estimators.streaming",
     "StreamingRelevanceRegressor": "estimators.streaming",
     "MeanRuleSVC": "estimators.mean_rule",
-    "ExactSVC": "estimators.exact_svc",
+    "ExactSVC": "estimators.svc",
     "open_libsvm": "data.formats.libsvm",
     "open_table": "data.tables",
     "open_chains": "data.formats.chains",

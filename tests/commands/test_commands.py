@@ -22,7 +22,7 @@ def table(rings, command):
 
 def test_a_spreadsheet_export(table, command):
     error, _, said = command("fit", "train.csv", "model")
-    assert error is None and "ExactSVC, C" in said and "'Diagnosis'" in said and "numbers: site)" in said
+    assert error is None and "SVC, C" in said and "'Diagnosis'" in said and "numbers: site)" in said
     _, labelled, metrics = command("predict", "model", "train.csv")
     assert np.mean(labelled.split() == table["Diagnosis"]) > 0.9 and metrics.startswith("accuracy 0.9")
     table[["site", "d", "c", "b", "a"]].rename(columns=str.upper).assign(note="x").to_csv("new.csv", index=False)

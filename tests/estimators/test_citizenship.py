@@ -57,7 +57,7 @@ def test_defaults_on_awkward_data(estimator):
     ("estimator", "message"),
     [
         (ExactSVC(C=0), "C must be a number above 0"),
-        (ExactSVC(kernel="sigmoid"), "kernel must be one of"),
+        (ExactSVC(kernel="laplacian"), "kernel must be one of"),
         (MeanRuleSVC(n_estimators=2.5), "whole number"),
         (RelevanceClassifier(selectivity=2), "from 0 to 1 or 'cv'"),
         (RelevanceClassifier(functions=[RBF]), "functions must be"),

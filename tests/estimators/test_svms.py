@@ -1,14 +1,147 @@
+"""The five SVMs, against LIBSVM as scikit-learn calls it."""
+
 import tracemalloc
 
 import numpy as np
 import pytest
+import sklearn.svm
 from scipy import sparse
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
+from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from kernsift import ExactSVC, MeanRuleSVC, open_libsvm
-from kernsift.estimators import mean_rule
+import kernsift.svm
+from kernsift import ExactSVC, load_model, open_libsvm
+from kernsift.solvers import ConvergenceWarning
+
+
+def outputs(model, X):
+    return model.decision_function(X) if hasattr(model, "decision_function") else model.predict(X)
+
+
+def assert_optimal(model, X, y, gamma, tol=2e-3):
+    """The optimality conditions of a two-class RBF SVM, in float64."""
+    coef = np.zeros(len(y))
+    coef[model.support_] = np.abs(model.dual_coef_[0])
+    scores = [rbf_kernel(part, X[model.support_], gamma) @ model.dual_coef_[0] for part in np.array_split(X, 20)]
+    margins = (2 * y - 1) * (np.concatenate(scores) + model.intercept_)
+    assert margins[coef < model.C].min() > 1 - tol and margins[coef > 0].max() < 1 + tol
+    assert coef.max() <= model.C and abs(model.dual_coef_.sum()) < 1e-6
+
+
+def expected_failures(estimator):
+    """scikit-learn expects the same of its own classes."""
+    failures = {f"check_sample_weight_equivalence_on_{kind}_data": "gamma sees repeats" for kind in ("dense", "sparse")}
+    if isinstance(estimator, kernsift.svm.NuSVC):
+        failures["check_class_weight_classifiers"] = "class weights have no effect"
+    return failures
+
+
+@pytest.mark.filterwarnings("ignore:class_weight has no effect")
+@parametrize_with_checks(
+    [kernsift.svm.NuSVC(), kernsift.svm.SVR(), kernsift.svm.NuSVR(), kernsift.svm.OneClassSVM()],
+    expected_failed_checks=expected_failures,
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("rows", [200, 2600])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("NuSVC", {"nu": 0.4}),
+        ("SVR", {"C": 3, "epsilon": 0.2}),
+        ("NuSVR", {"C": 3, "nu": 0.3}),
+        ("OneClassSVM", {"nu": 0.2, "gamma": 1.0}),
+    ],
+)
+def test_the_other_problems_have_libsvms_solution(rings, random, name, settings, rows):
+    X, y = rings(rows, 3)
+    if name.endswith("SVR"):
+        y = np.sin(X[:, 0]) + X[:, 1] + 0.3 * random.normal(size=rows)
+    weights = random.uniform(0.5, 2, rows)
+    ours, theirs = (getattr(m, name)(tol=1e-6, **settings).fit(X, y, weights) for m in (kernsift.svm, sklearn.svm))
+    np.testing.assert_allclose(outputs(ours, X + 0.1), outputs(theirs, X + 0.1), atol=1e-3)
+    assert len(np.setxor1d(ours.support_, theirs.support_)) <= rows // 500
+    assert ours.dual_coef_.shape[0] == theirs.dual_coef_.shape[0]
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("SVC", 150), ("SVC", 2500), ("SVR", 900)])
+def test_given_and_callable_kernels(rings, tmp_path, name, rows):
+    X, y = rings(rows, 3)
+    new = X[:50] + 0.1
+    wanted = outputs(getattr(sklearn.svm, name)(kernel=laplacian_kernel, tol=1e-6).fit(X, y), new)
+    kind = getattr(kernsift.svm, name)
+    given = kind(kernel="precomputed", tol=1e-6).fit(laplacian_kernel(X), y)
+    np.testing.assert_allclose(outputs(given, laplacian_kernel(new, X)), wanted, atol=1e-4)
+    kind(kernel=laplacian_kernel, tol=1e-6, memory_mb=8).fit(X, y).save(tmp_path / "model")
+    np.testing.assert_allclose(outputs(load_model(tmp_path / "model", [laplacian_kernel]), new), wanted, atol=1e-4)
+
+
+def test_the_sigmoid_kernel(rings):
+    X, y = rings(300)
+    X[:, 3] += y
+    ours, theirs = (kind(kernel="sigmoid", gamma=0.02, coef0=-0.5, tol=1e-6).fit(X, y) for kind in (ExactSVC, SVC))
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+def test_cross_validation_slices_a_precomputed_kernel(rings):
+    X, y = rings(150)
+    scores = [cross_val_score(kind(kernel="precomputed"), rbf_kernel(X), y) for kind in (ExactSVC, SVC)]
+    np.testing.assert_allclose(*scores)
+
+
+def test_a_local_kernel_at_a_high_cost_is_solved_exactly(random):
+    """Far clusters let sums leave values out, and float32 steps need their float64 correction."""
+    cluster = random.integers(12, size=9000)
+    X = np.column_stack([random.random((9000, 5)), 2 * np.eye(12)[cluster]])
+    y = (np.sin(5 * X[:, 0] + cluster) + random.normal(size=9000) > 0).astype(int)
+    assert_optimal(ExactSVC(30, gamma=10).fit(X, y), X, y, 10)
+
+
+def test_a_linear_kernel_on_unscaled_features_closes_its_duality_gap():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = ExactSVC(1000, "linear").fit(X, y)
+    half_norm = model.coef_[0] @ model.coef_[0] / 2
+    primal = half_norm + 1000 * np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X)).sum()
+    assert primal == pytest.approx(np.abs(model.dual_coef_).sum() - half_norm, rel=1e-3)
+
+
+def test_a_polynomial_with_huge_values_still_separates(random):
+    X = 100 * random.normal(size=(100, 5))
+    y = X[:, 0] * X[:, 1] > 0
+    assert ExactSVC(kernel="poly", degree=10, gamma=1).fit(X, y).score(X, y) == 1
+
+
+def test_many_classes_keep_libsvms_layout(random, tmp_path):
+    y = np.arange(1800) % 120
+    X = 3 * random.normal(size=(120, 5))[y] + random.normal(size=(1800, 5))
+    ours, theirs = (kind(tol=1e-6, decision_function_shape="ovo").fit(X, y) for kind in (ExactSVC, SVC))
+    np.testing.assert_allclose(ours.decision_function(X[:30]), theirs.decision_function(X[:30]), atol=1e-4)
+    ours.save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 1.2 * theirs.dual_coef_.nbytes
+
+
+def test_a_step_limit_warns(rings):
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        model = ExactSVC(max_iter=3).fit(*rings(100, 3))
+    assert model.n_iter_.tolist() == [3, 3, 3] and model.fit_status_ == 1
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_are_as_good_as_scikit_learns_calibration(rings, classes):
+    X, y = rings(1600, classes)
+    ours = ExactSVC(probability=True).fit(X[:600], y[:600])
+    theirs = CalibratedClassifierCV(SVC(), ensemble=False).fit(X[:600], y[:600])
+    assert log_loss(y[600:], ours.predict_proba(X[600:])) < 1.05 * log_loss(y[600:], theirs.predict_proba(X[600:]))
+    assert np.array_equal(ours.predict(X), ExactSVC().fit(X[:600], y[:600]).predict(X))
+    assert not hasattr(ExactSVC(), "predict_proba")
 
 
 @pytest.mark.parametrize(("rows", "classes"), [(300, 2), (300, 4), (3200, 3)])
@@ -57,8 +190,10 @@ def test_no_row_violates_the_margin_and_memory_is_bounded(rings):
 
 
 def test_too_many_support_vectors_are_refused_with_advice(random):
-    with pytest.raises(MemoryError, match=r"memory_mb.*MeanRuleSVC"):
-        ExactSVC(memory_mb=0.2).fit(random.normal(size=(6000, 4)), random.integers(2, size=6000))
+    X, y = random.normal(size=(1500, 200)), random.integers(2, size=1500)
+    with pytest.raises(MemoryError, match=r"memory_mb.*mean rule") as refusal:
+        ExactSVC(memory_mb=0.5).fit(X, y)
+    ExactSVC(memory_mb=refusal.value.needed_mb).fit(X, y)
 
 
 def test_zero_weights_sparse_rows_offsets_and_duplicates(rings):
@@ -76,81 +211,6 @@ def test_an_overflowing_kernel_is_an_error(rings):
     X, y = rings(50)
     with pytest.raises(ValueError, match="overflows"):
         ExactSVC(kernel="poly", degree=200, gamma=1e3).fit(X, y)
-
-
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_the_mean_rule_is_the_mean_of_true_svms(rings, monkeypatch, kernel):
-    from kernsift.solvers import mean_rule as solver
-
-    X, y = rings(3000)
-    X[:, 3] += 2 * y
-    samples, draw = [], solver._smart_sample
-    monkeypatch.setattr(solver, "_smart_sample", lambda *arguments: samples.append(draw(*arguments)) or samples[-1])
-    model = MeanRuleSVC(2, kernel, 0.3, n_estimators=3, sample_size=400, subsample_size=100).fit(X, y)
-    assert [len(set(rows)) for rows, _ in samples] == [400] * 3
-    members = [SVC(C=2, kernel=kernel, gamma=0.3).fit(X[rows], y[rows]).decision_function(X) for rows, _ in samples]
-    np.testing.assert_allclose(model.decision_function(X), np.mean(members, axis=0), atol=0.01)
-    assert len(model.model_.expansion.relevant_objects) == (1 if kernel == "linear" else len(model.support_))
-    if kernel == "linear":
-        np.testing.assert_allclose(X @ model.coef_[0] + model.intercept_, model.decision_function(X), atol=1e-9)
-
-
-def test_smart_samples_beat_plain_ones(random):
-    X = random.random((60_000, 2))
-    y = (np.floor(4 * X).sum(axis=1) % 2).astype(int)
-    errors = [
-        1
-        - MeanRuleSVC(100, gamma=30, n_estimators=2, sample_size=1000, sampling=way)
-        .fit(X[:50_000], y[:50_000])
-        .score(X[50_000:], y[50_000:])
-        for way in ("smart", "random")
-    ]
-    assert errors[0] < 0.8 * errors[1]
-
-
-@pytest.mark.parametrize("positives", [200, 3])
-def test_rare_positives_in_a_sorted_file(random, svm_file, on_disk, positives):
-    y = np.arange(20_000) < positives
-    X = random.normal(size=(20_000, 3)) + 4 * y[:, None]
-    model = MeanRuleSVC(10, n_estimators=2, sample_size=500, subsample_size=100).fit(open_libsvm(svm_file(X, y)))
-    assert balanced_accuracy_score(y, model.predict(X)) > 0.98
-
-
-def test_data_smaller_than_a_sample_gets_the_exact_svm(rings):
-    X, y = rings(200, 3)
-    np.testing.assert_allclose(
-        MeanRuleSVC().fit(X, y).decision_function(X), SVC().fit(X, y).decision_function(X), atol=5e-3
-    )
-
-
-@pytest.mark.parametrize("scheme", ["ovo", "ovr"])
-def test_several_classes(rings, scheme):
-    X, y = rings(4000, 3, width=2)
-    assert (
-        MeanRuleSVC(10, n_estimators=2, sample_size=600, multiclass=scheme)
-        .fit(X[:3000], y[:3000])
-        .score(X[3000:], y[3000:])
-        > 0.88
-    )
-
-
-def test_class_weights_move_the_boundary(rings):
-    X, y = rings(3000)
-    shares = [
-        MeanRuleSVC(n_estimators=2, sample_size=500, class_weight={1: w}).fit(X, y).predict(X).mean() for w in (0.1, 10)
-    ]
-    assert shares[0] < y.mean() - 0.03 < y.mean() + 0.03 < shares[1]
-
-
-def test_the_time_budget_keeps_the_samples_begun_in_time(rings, monkeypatch):
-    X, y = rings(2000)
-    clock = iter(range(100))
-    monkeypatch.setattr(mean_rule, "time", type("Clock", (), {"time": lambda: next(clock)}))
-    timed = MeanRuleSVC(n_estimators=9, sample_size=300, max_seconds=2.5).fit(X, y)
-    assert timed.n_estimators_ == 3
-    assert np.array_equal(
-        timed.decision_function(X), MeanRuleSVC(n_estimators=3, sample_size=300).fit(X, y).decision_function(X)
-    )
 
 
 def test_labels_that_are_numbers_as_objects(rings):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from kernsift.baselines.separability import separating_weights
 from kernsift.compute.arrays import Array, Matrix
-from kernsift.estimators.exact_svc import ExactSVC
+from kernsift.svm import SVC
 
 
 class HardMarginSVM(ClassifierMixin, BaseEstimator):
@@ -25,7 +25,7 @@ class HardMarginSVM(ClassifierMixin, BaseEstimator):
                 raise ValueError(f"the classes {pair} are not linearly separable; use svm_linear, whose margin is soft")
             bound = max(bound, float(weights @ weights))
         # The multipliers sum to the least ||w||^2, so with this C none can reach its bound.
-        self.svm_ = ExactSVC(bound, "linear", tol=1e-4).fit(X, y)
+        self.svm_ = SVC(bound, "linear", tol=1e-4).fit(X, y)
         return self
 
     def decision_function(self, X: Matrix) -> Array:

@@ -1,57 +1,78 @@
 """Kurbakov's mean decision rule: the average of SVMs on a few samples of the rows."""
 
 import time
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from kernsift.compare import Embedding
-from kernsift.compute.arrays import MEGABYTE
+from kernsift.compute.arrays import Array
 from kernsift.estimators.base import POSITIVE
-from kernsift.estimators.svm_job import KernelClassifier, SvmJob, merge
+from kernsift.estimators.svc import KernelClassifier
+from kernsift.fitting.svm.kernels import TrainingKernel
+from kernsift.fitting.svm.machine import Machine
+from kernsift.fitting.svm.mean_rule import Sampling, train_mean_rule
+from kernsift.fitting.svm.settings import FORMS, SvmSettings
+from kernsift.fitting.svm.training import vector_kernel
+from kernsift.fitting.svm.vectors import Vectors
+from kernsift.fitting.training import Training
 from kernsift.model.heads import Vote
-from kernsift.parallel import Tasks
-from kernsift.solvers.convergence import warn_unconverged
-from kernsift.solvers.exact import Support
-from kernsift.solvers.mean_rule import Member, Problem, train_member
-
-SINGLE_ABOVE = 64 * MEGABYTE  # of stored objects
-
-
-class Plan(NamedTuple):
-    size: int
-    subsample_size: int | None
-    seed: int
-    deadline: float
-    sides: list[tuple[int, int | None]]
+from kernsift.objectives.svm_duals import c_classification
 
 
 class MeanRuleSVC(KernelClassifier):
     """An approximate SVM whose time and memory do not grow with the number of rows.
 
-    It averages `n_estimators` SVMs, each on `sample_size` rows. A smart sample is made of the support vectors
-    of random subsamples of `subsample_size` rows. With the linear kernel the model is one weight vector.
-    `C`, `kernel`, `gamma`, `degree`, `coef0`, `tol` and `class_weight` are as in `sklearn.svm.SVC`.
+    It averages `n_estimators` SVMs, each on `sample_size` rows. A smart sample is made of the support vectors of
+    random subsamples of `subsample_size` rows. With the linear kernel the model is one weight vector.
 
     Parameters
     ----------
-    sampling : "smart", or "random" for plain random samples.
-    multiclass : "ovo" (one against one) or "ovr" (one against the rest).
-    max_seconds : no sample is begun after this time, except the first. The result then depends on timing.
-    embedding : applied before the kernel and saved with the model, such as `Standardised()`.
-    memory_mb : for kernel values, in each task.
-    device : "auto", "cpu" or "opencl".
+    C, gamma, degree, coef0, tol, class_weight, probability, metric, embedding, device
+        As for `kernsift.svm.SVC`. The search of "cv" uses exact SVMs on a sample.
+    kernel : {"rbf", "linear", "poly", "sigmoid"}, default="rbf"
+    n_estimators : int, default=8
+    sample_size : int, default=5000
+    subsample_size : int, default=300
+    random_state : int or RandomState, default=None
+        Without it a fit is still repeatable.
+    sampling : {"smart", "random"}, default="smart"
+    multiclass : {"ovo", "ovr"}, default="ovo"
+        One against one, or one against the rest.
+    max_seconds : float, default=None
+        No sample is begun after this time, except the first. The result then depends on timing.
+    memory_mb : float, default=None
+        The budget for rows and kernel values, in each task: by default 1,024.
 
     Attributes
     ----------
-    support_ : the training rows that have a weight.
-    n_estimators_ : how many SVMs were averaged.
-    sampling_seconds_, training_seconds_ : summed over the tasks.
+    support_ : ndarray
+        The training rows that have a weight.
+    n_estimators_ : int
+        How many SVMs were averaged.
+    sampling_seconds_, training_seconds_ : float
+        Summed over the tasks.
+    intercept_, coef_, C_, gamma_, held_out_, classes_
+        As for `kernsift.svm.SVC`.
+
+    References
+    ----------
+    Kurbakov, 2022: the mean decision rule with smart samples.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, y = make_moons(3000, noise=0.1, random_state=0)
+    >>> MeanRuleSVC(C=10, n_estimators=2, sample_size=300).fit(X, y).score(X, y) > 0.99
+    True
     """
+
+    _problem = staticmethod(c_classification)
+    _svm_type = "c_svc"
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float | str = 1.0,
         kernel: str = "rbf",
         gamma: float | str = "scale",
         n_estimators: int = 8,
@@ -66,8 +87,10 @@ class MeanRuleSVC(KernelClassifier):
         sampling: str = "smart",
         multiclass: str = "ovo",
         max_seconds: float | None = None,
+        probability: bool = False,
+        metric: str = "auto",
         embedding: Embedding | None = None,
-        memory_mb: float = 512,
+        memory_mb: float | None = None,
         device: str = "auto",
     ) -> None:
         self.C = C
@@ -84,76 +107,60 @@ class MeanRuleSVC(KernelClassifier):
         self.sampling = sampling
         self.multiclass = multiclass
         self.max_seconds = max_seconds
+        self.probability = probability
+        self.metric = metric
         self.embedding = embedding
         self.memory_mb = memory_mb
         self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train the classifier.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or row source
+        y : array-like of shape (n_rows,), default=None
+            The labels. A row source brings its own.
+        sample_weight : array-like of shape (n_rows,), default=None
+            A factor on each row's cost.
+        groups : array-like of shape (n_rows,), default=None
+            Rows of one group are held out together, for "cv" and for probabilities.
+
+        Returns
+        -------
+        self
+        """
+        self._require_one_of("kernel", *FORMS)
         self._require("n_estimators", 1, whole=True)
         self._require("sample_size", 2, whole=True)
         self._require("subsample_size", 2, whole=True)
         self._require("max_seconds", POSITIVE, also=(None,))
         self._require_one_of("sampling", "smart", "random")
         self._require_one_of("multiclass", "ovo", "ovr")
-        deadline = time.time() + (self.max_seconds or np.inf)
-        data = self._training(X, y, sample_weight, groups)
-        size = min(self.sample_size, len(data))
-        job = self._job(data, comparisons=size**2)
-        assert data.classes is not None
-        head = Vote(data.classes, "ovo" if self.multiclass == "ovo" else "ovr")
-        sides = head.sides()
-        plan = Plan(
-            self.sample_size, self.subsample_size if self.sampling == "smart" else None, self._seed(), deadline, sides
-        )
-        counts = np.bincount(data.targets if data.weights.all() else data.targets[data.usable()])
-        # A problem that fits in one sample has one exact answer, so it is solved once.
-        sampled = [(counts.sum() if j is None else counts[i] + counts[j]) > self.sample_size for i, j in sides]
-        items = [
-            (k, output) for k in range(self.n_estimators) for output in range(len(sides)) if sampled[output] or not k
-        ]
-        if len(items) * size > 2 * len(data):
-            job = job.holding_all()
-        tasks = Tasks(work=len(items) * size**2 * job.point_bytes)
-        found: list[list[Support]] = [[] for _ in sides]
-        self.sampling_seconds_ = self.training_seconds_ = 0.0
-        members = tasks.map(_member, items, tasks.share(job), tasks.share(plan), label="samples")
-        for (_, output), member in zip(items, members, strict=True):
-            if member is not None:
-                found[output].append(member.support)
-                self.sampling_seconds_ += member.sampling_seconds
-                self.training_seconds_ += member.training_seconds
-        if (worst := max(support.violation for supports in found for support in supports)) > 2 * self.tol:
-            warn_unconverged("an SVM of MeanRuleSVC", worst, self.tol)
-        self.n_estimators_ = max(map(len, found))
-        self.support_, weights, self.intercept_ = merge(found, data.targets)
-        expansion = job.expansion(
-            self.support_, job.stored(self.support_, _precision(job, len(weights))), weights, self.intercept_
-        )
-        self._finish(
-            data,
-            expansion,
-            head,
-            C=self.C,
-            gamma=job.kernel.form.gamma,
-            n_estimators=self.n_estimators_,
-            device=job.kernel.backend.name,
-        )
+        self._deadline = time.time() + (self.max_seconds or np.inf)
+        settings = self._settings()
+        data = self._svm_training(X, y, sample_weight, groups)
+        self._fit(data, settings, self._head(data))
+        self.model_.about["n_estimators"] = self.n_estimators_
         return self
 
+    def _parameters(self) -> dict[str, Any]:
+        return {"C": self._cost("cv")}
 
-def _member(job: SvmJob, plan: Plan, item: tuple[int, int]) -> Member | None:
-    number, output = item
-    if number and time.time() > plan.deadline:
-        return None
-    sides = job.sides(*plan.sides[output])
-    problem = Problem(sides.signs, lambda at: job.costs(sides.rows(at)), lambda at: job.points(sides.rows(at)))
-    random = np.random.default_rng([plan.seed, number, output])
-    member = train_member(job.kernel, problem, plan.size, plan.subsample_size, job.tol, random)
-    return member._replace(support=member.support._replace(rows=sides.rows(member.support.rows)))
+    def _head(self, data: Training) -> Vote:
+        assert data.classes is not None
+        return Vote(data.classes, "ovo" if self.multiclass == "ovo" else "ovr")
 
+    def _search_stands(self, data: Training, settings: SvmSettings) -> bool:
+        is_exact = len(data) <= self.sample_size and self.multiclass == "ovo"
+        return is_exact and super()._search_stands(data, settings)
 
-def _precision(job: SvmJob, count: int) -> type:
-    """A large model keeps its objects in the precision of training, unless an offset would eat the digits."""
-    centre = job.frame.centre
-    near_origin = centre is None or job.kernel.form.gamma * (centre @ centre) < 100
-    return job.frame.dtype if near_origin and 8 * count * job.frame.width > SINGLE_ABOVE else np.float64
+    def _kernel(self, data: Training, settings: SvmSettings) -> TrainingKernel:
+        return vector_kernel(Vectors.fit(data, settings.embedding, settings.budget), settings, self.sample_size)
+
+    def _train(self, kernel: Any, data: Training, settings: SvmSettings, rows: Array | None) -> Machine:
+        subsample_size = self.subsample_size if self.sampling == "smart" else None
+        sampling = Sampling(self.n_estimators, self.sample_size, subsample_size, self._seed(), self._deadline)
+        trained = train_mean_rule(kernel, data, settings, sampling, self._head(data), rows)
+        machine, self.n_estimators_, self.sampling_seconds_, self.training_seconds_ = trained
+        return machine

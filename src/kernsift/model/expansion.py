@@ -6,15 +6,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from kernsift.compare.comparers import Comparer, VectorComparer
-from kernsift.compute.arrays import Array
+from kernsift.compute.arrays import Array, Matrix, spans, stack
 from kernsift.compute.backend import Backend, Term
 from kernsift.compute.points import Frame, Points
 from kernsift.compute.records import record
 from kernsift.data.sources import Objects
+from kernsift.model.pairwise import pair_scores, pair_weights
 
 SINGLE_ABOVE = 256  # objects; a smaller part gains too little from single precision
+VALUES_AT_ONCE = 1 << 20  # comparisons that are stored on their way to the scores of pairs
 
 
 @record("part")
@@ -27,6 +30,8 @@ class Part:
     numbers: Array  # each stored object's row in the training set; -1 for a weight vector
     weights: Array  # (functions, stored objects, outputs)
     tolerance: float = 0.0  # the rounding error allowed in a score, which may permit single precision
+    # With these, the outputs are the pairs of classes, and `weights` is (1, stored objects, classes - 1): see pairwise.
+    class_sizes: Array | None = None
 
     @staticmethod
     def of_nonzeros(
@@ -40,9 +45,41 @@ class Part:
     def scores(self, objects: Objects, backend: Backend) -> Array:
         prepared = self.comparer.prepare(objects)
         if not isinstance(self.comparer, VectorComparer):
-            return self.comparer.matrices(self.stored, prepared, backend)[0].T @ self.weights[0]
+            return self._weigh(self.comparer.matrices(self.stored, prepared, backend)[0].T)
         frame, points = self.placed
-        return backend.apply(Term(self.comparer.forms, frame.place(prepared), points, self.weights))
+        rows = frame.place(prepared)
+        if self.class_sizes is None:
+            return backend.apply(Term(self.comparer.forms, rows, points, self.weights))
+        pieces = spans(len(rows), max(1, VALUES_AT_ONCE // len(points)))
+        return stack([self._weigh(backend.compare(self.comparer.forms, rows[span], points)[0]) for span in pieces])
+
+    def output_weights(self) -> Array:
+        """The weights as (functions, stored objects, outputs), whatever their layout."""
+        return self.weights if self.class_sizes is None else self.sparse_weights(0).toarray()[None]
+
+    def sparse_weights(self, function: int) -> Matrix:
+        """One function's weights, as a sparse matrix of shape (stored objects, outputs)."""
+        if self.class_sizes is None:
+            return sparse.csr_array(self.weights[function])
+        return pair_weights(self.weights[0], self.class_sizes)
+
+    def weight_vectors(self) -> Matrix:
+        """For each output, the weighted sum of the stored vectors. It is sparse if they are."""
+        weights = self.sparse_weights(0).T.tocsr()
+        if not sparse.issparse(self.stored):
+            return weights @ self.stored
+        used, columns = np.unique(self.stored.indices, return_inverse=True)  # nothing may be sized by the width
+        sums = weights @ sparse.csr_array(
+            (self.stored.data, columns, self.stored.indptr), (weights.shape[1], len(used))
+        )
+        sums.sort_indices()
+        return sparse.csr_array((sums.data, used[sums.indices], sums.indptr), (weights.shape[0], self.stored.shape[1]))
+
+    def _weigh(self, values: Array) -> Array:
+        """The outputs, from the comparisons by a single function."""
+        if self.class_sizes is None:
+            return values @ self.weights[0]
+        return pair_scores(values, self.weights[0], self.class_sizes)
 
     @cached_property
     def placed(self) -> tuple[Frame, Points]:
@@ -80,9 +117,9 @@ class Expansion:
         """The non-zero weights as (function, training row, output, weight)."""
         found = [(np.zeros(0, int),) * 3 + (np.zeros(0),)]
         for part in self.parts:
-            functions, rows, outputs = np.nonzero(part.weights)
-            positions = np.array(part.comparer.positions)[functions]
-            found.append((positions, part.numbers[rows], outputs, part.weights[functions, rows, outputs]))
+            for k, position in enumerate(part.comparer.positions):
+                weights = part.sparse_weights(k).tocoo()
+                found.append((np.full(weights.nnz, position), part.numbers[weights.row], weights.col, weights.data))
         function, row, output, weight = map(np.concatenate, zip(*found, strict=True))
         return function, row, output, weight
 

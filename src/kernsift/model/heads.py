@@ -151,7 +151,7 @@ class Vote(Head):
 
     def _votes_with_margins(self, scores: Array) -> Array:
         """As in scikit-learn, the margins break ties: squeezed into (-1/3, 1/3), they never outweigh a vote."""
-        votes, margins = count_votes(scores, len(self.classes))
+        votes, margins = count_votes(scores, len(self.classes), zero_to_first=True)
         return votes + margins / (3 * (np.abs(margins) + 1))
 
 

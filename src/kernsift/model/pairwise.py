@@ -1,8 +1,15 @@
-"""From a score for each pair of classes i < j, in order, to a value for each class."""
+"""Models with an output for each pair of classes i < j, in order: their weights, and a value for each class.
+
+An object takes part only in the pairs of its own class. So, as in LIBSVM, objects are sorted by class, and each has
+a weight against each of the other classes in order. That is `coef`, of shape (objects, classes - 1).
+"""
+
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from kernsift.compute.arrays import Array
+from kernsift.compute.arrays import Array, Matrix
 from kernsift.compute.jit import compiled
 
 # These three are LIBSVM's, so that a model gives the same probabilities there and here.
@@ -11,11 +18,55 @@ COUPLING_TOLERANCE = 0.005  # divided by the number of classes
 COUPLING_MAX_ITER = 100  # or the number of classes, if that is larger
 
 
-def count_votes(scores: Array, n_classes: int) -> tuple[Array, Array]:
-    """Return each class's votes and the sum of its margins, both of shape (rows, classes)."""
+def pair_scores(values: Array, coef: Array, class_sizes: Array) -> Array:
+    """Return each pair's weighted sum of the comparisons `values`, which have shape (rows, objects)."""
+    n_classes = len(class_sizes)
+    edges = np.append(0, np.cumsum(class_sizes))
+    dtype = values.dtype if len(values) > n_classes else coef.dtype  # convert whichever is smaller
+    values, coef = values.astype(dtype, copy=False), coef.astype(dtype, copy=False)
+    sums = np.empty((len(values), n_classes, n_classes - 1))
+    for k in range(n_classes):
+        sums[:, k] = values[:, edges[k] : edges[k + 1]] @ coef[edges[k] : edges[k + 1]]
+    scores = np.empty((len(values), n_classes * (n_classes - 1) // 2))
+    _join_sides(sums, scores)
+    return scores
+
+
+def pair_weights(coef: Array, class_sizes: Array) -> Matrix:
+    """Return the weights as a sparse matrix of shape (objects, pairs)."""
+    n_classes = len(class_sizes)
+    objects, columns = np.nonzero(coef)
+    own = np.repeat(np.arange(n_classes), class_sizes)[objects]
+    other = np.where(columns < own, columns, columns + 1)
+    pairs = pair_number(np.minimum(own, other), np.maximum(own, other), n_classes)
+    return sparse.csr_array((coef[objects, columns], (objects, pairs)), (len(coef), n_classes * (n_classes - 1) // 2))
+
+
+def pair_layout(weights: Array, n_classes: int) -> tuple[Array, Array]:
+    """From weights of shape (objects, pairs), return each object's class and `coef`. Positive weights are i's."""
+    objects, pairs = np.nonzero(weights)
+    values = weights[objects, pairs]
+    first, second = (classes[pairs] for classes in np.triu_indices(n_classes, 1))
+    classes, coef = np.zeros(len(weights), np.intp), np.zeros((len(weights), n_classes - 1))
+    classes[objects] = np.where(values > 0, first, second)
+    coef[objects, np.where(values > 0, second - 1, first)] = values
+    return classes, coef
+
+
+def pair_number(first: Any, second: Any, n_classes: int) -> Any:
+    """Return the output of the classes first < second, which may be arrays."""
+    return first * (2 * n_classes - first - 1) // 2 + second - first - 1
+
+
+def count_votes(scores: Array, n_classes: int, zero_to_first: bool = False) -> tuple[Array, Array]:
+    """Return each class's votes and the sum of its margins, both of shape (rows, classes).
+
+    A score of exactly zero is a vote for the second class in LIBSVM's labels, and for the first in scikit-learn's
+    decision values.
+    """
     votes = np.zeros((len(scores), n_classes))
     margins = np.zeros((len(scores), n_classes))
-    _count_votes(np.ascontiguousarray(scores, np.float64), votes, margins)
+    _count_votes(np.ascontiguousarray(scores, np.float64), zero_to_first, votes, margins)
     return votes, margins
 
 
@@ -39,14 +90,26 @@ def couple(logits: Array, n_classes: int) -> Array:
 
 
 @compiled()
-def _count_votes(scores: Array, votes: Array, margins: Array) -> None:
+def _join_sides(sums: Array, scores: Array) -> None:
+    """A pair's score is the sum over the objects of its first class, plus that over the objects of its second."""
+    n_rows, n_classes, _ = sums.shape
+    for row in range(n_rows):
+        pair = 0
+        for i in range(n_classes):
+            for j in range(i + 1, n_classes):
+                scores[row, pair] = sums[row, i, j - 1] + sums[row, j, i]
+                pair += 1
+
+
+@compiled()
+def _count_votes(scores: Array, zero_to_first: bool, votes: Array, margins: Array) -> None:
     n_rows, n_classes = votes.shape
     for row in range(n_rows):
         pair = 0
         for i in range(n_classes):
             for j in range(i + 1, n_classes):
                 score = scores[row, pair]
-                winner = i if score > 0 else j
+                winner = i if score > 0 or (score == 0 and zero_to_first) else j
                 votes[row, winner] += 1
                 margins[row, i] += score
                 margins[row, j] -= score

@@ -129,7 +129,8 @@ class Model:
 
     def export_libsvm(self, path: str | os.PathLike[str]) -> None:
         """Write an SVM in LIBSVM's model format."""
-        write_libsvm_model(path, self.expansion, self.head, 0 if self.inputs.layout.get("zero_based") else 1)
+        base = 0 if self.inputs.layout.get("zero_based") else 1
+        write_libsvm_model(path, self.expansion, self.head, base, self.about)
 
 
 def _prepared_row_bytes(part: Part) -> float:

@@ -99,7 +99,7 @@ class Pushes:
         for part, matrix, usual in zip(parts, self._comparisons(objects), self.usual, strict=True):
             is_row = part.numbers >= 0
             positions = np.searchsorted(training_rows, part.numbers[is_row])
-            weights = part.weights @ self._directions(columns)
+            weights = part.output_weights() @ self._directions(columns)
             excess = matrix - usual
             np.add.at(pushes, positions, (excess * weights).sum(axis=0)[is_row])
             rising = RISES_WITH_LIKENESS.get(type(part.comparer), 0)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kernsift.model.migrations import Stored, upgrades
+from kernsift.model.migrations.pairs import pack_pairs
 
 
 @upgrades("Voting")
@@ -15,4 +16,5 @@ def voting_to_head(fields: dict[str, Any]) -> Stored:
 @upgrades("Model")
 def model_with_head(fields: dict[str, Any]) -> Stored:
     fields["head"] = fields.pop("voting")
+    pack_pairs(fields)
     return Stored("model", fields)

@@ -28,7 +28,7 @@ def _part_scores(part: Part, columns: Columns) -> Tensor:
     stored = np.asarray(dense(part.stored), np.float64)
     shared: dict[bool, Tensor] = {}  # the squared distances and the dot products, each computed once
     terms = []
-    for form, weights in zip(comparer.forms, part.weights, strict=True):
+    for form, weights in zip(comparer.forms, part.output_weights(), strict=True):
         if form.of_distance not in shared:
             shared[form.of_distance] = squared_distances(vectors, stored) if form.of_distance else vectors @ stored.T
         terms.append(apply_form(form, shared[form.of_distance]) @ weights)
@@ -51,6 +51,8 @@ def apply_form(form: Form, values: Tensor) -> Tensor:
             return values
         case Kind.POLYNOMIAL:
             return (gamma * values + coef0).then("Pow", degree)
+        case Kind.SIGMOID:
+            return (gamma * values + coef0).then("Tanh")
         case Kind.RBF:
             return (-gamma * values).then("Exp")
         case Kind.SQUARED_DISTANCE:
