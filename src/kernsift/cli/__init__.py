@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from kernsift.cli import models, workflow
+from kernsift.cli import libsvm, models, workflow
 
 COMMANDS = {
     "run": "commands.project",
@@ -19,6 +19,8 @@ COMMANDS = {
     "inspect": "commands.inspect",
     "explain": "commands.explain",
     "export": "commands.export",
+    "svm-train": "commands.svm_train",
+    "svm-predict": "commands.svm_predict",
     "step": "experiments.dispatch",
 }
 # What bad input, a full disk or a missing device raises. Anything else is a bug, and shows its traceback.
@@ -31,6 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     models.add_commands(commands)
+    libsvm.add_commands(commands)
     workflow.add_commands(commands)
     return parser
 
@@ -46,7 +49,7 @@ def main(argv: list[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     try:
-        getattr(import_module(f"kernsift.{COMMANDS[command]}"), command)(**arguments)
+        getattr(import_module(f"kernsift.{COMMANDS[command]}"), command.replace("-", "_"))(**arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
