@@ -94,7 +94,7 @@ class Conversion:
             if like is not None and like.names:
                 self._apply_rules(list(map(str, like.names)))
             else:
-                self._infer_features()
+                self._infer_features(keep_all=choices.unlabelled or like is not None)
         self._describe()
 
     def _listed(self, option: str) -> set[str]:
@@ -147,7 +147,7 @@ class Conversion:
             return values
         return cells if len(cells.words) else None
 
-    def _infer_features(self) -> None:
+    def _infer_features(self, keep_all: bool) -> None:
         roles, choices = self.roles, self.choices
         if choices.features is None:
             # A column with no name and nothing in it comes of a separator at the end of each line.
@@ -156,7 +156,7 @@ class Conversion:
             names = list(choices.features)
         if not names:
             raise DataError(f"{self.grid.path}: found only one column, {roles.names[0][:60]!r}; set delimiter")
-        if choices.unlabelled or len(names) == 1:
+        if keep_all or len(names) == 1:
             unreserved = [name for name in names if not is_reserved(name)]
             self.hints = replace(self.hints, keep={*self.hints.keep, *(unreserved or names[-1:])})
         name_of = self._positions(names)

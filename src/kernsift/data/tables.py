@@ -85,9 +85,9 @@ class TableSource(RowSource):
         return self.contents.layout
 
     def aligned(self, inputs: Any) -> "TableSource":
-        if self.request is None or not inputs.columns or list(inputs.columns) == self.contents.columns:
+        if self.request is None or self.request.like == inputs or list(inputs.columns) == self.contents.columns:
             return self
-        return self if self.request.like == inputs else _open(replace(self.request, like=inputs))
+        return _open(replace(self.request, like=inputs))
 
     def fingerprint(self) -> object:
         return self.key

@@ -89,7 +89,7 @@ class Column:
     decimal: str | None = None
     date_order: str | None = None
     letters: int | None = None
-    seen: Any = None
+    seen: Any = field(default=None, compare=False)
     matching: Literal["exact", "folded"] = "exact"
     digit_separator: str = ""
     apply_offsets: bool = True
