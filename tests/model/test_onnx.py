@@ -79,6 +79,7 @@ def test_every_head(rings, random, tmp_path, n_classes, scheme, rule):
         slope=random.uniform(1, 4, n_outputs),
         offset=random.normal(size=n_outputs),
         thresholds=random.dirichlet(np.ones(n_classes)) if rule == "thresholds" else None,
+        sharpness=1.6,
         keep_vote=rule.startswith("vote"),
         break_ties=rule.endswith("margins"),
     )

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, log_loss, matthews_corrcoef
+from sklearn.svm import SVC
 
 from kernsift.data.sources import ArraySource
 from kernsift.fitting.training import Training
@@ -41,6 +43,18 @@ def test_several_classes_get_their_true_probabilities(random, scheme):
     scores = 0.3 * (logits if scheme == "ovr" else logits[:, first] - logits[:, second])
     head = calibrate(Vote(np.arange(4), scheme), scores, draw(random, truth), np.ones(8000))
     assert np.abs(head.probabilities(scores) - truth).mean() < 0.01
+
+
+def test_coupled_probabilities_are_sharpened_unless_libsvms_are_asked_for():
+    X, y = load_digits(return_X_y=True)
+    svm = SVC(decision_function_shape="ovo").fit(X[::3], y[::3])
+    data, held_out = training(y[1::3], np.arange(10)), HeldOut(np.arange(599), svm.decision_function(X[1::3]))
+    losses = []
+    for keep_vote in (False, True):
+        head, report = assess(data, held_out, "auto", Vote(np.arange(10), "ovo"), keep_vote)
+        losses.append(log_loss(y[2::3], head.probabilities(svm.decision_function(X[2::3]))))
+        assert losses[-1] == pytest.approx(report.estimates[0].value, abs=3 * report.estimates[0].error)
+    assert losses[0] < 0.8 * losses[1]
 
 
 def test_calibration_never_reverses_the_ranking_or_trusts_one_class(random):

@@ -22,7 +22,7 @@ from kernsift.estimators.validation import check_training
 from kernsift.fitting.training import Training
 from kernsift.model.examples import BACKGROUND_ROWS, Examples
 from kernsift.model.expansion import Expansion
-from kernsift.model.heads import Head, Probabilities, plain_head
+from kernsift.model.heads import Head, plain_head
 from kernsift.model.inputs import Inputs
 from kernsift.model.metrics import Metric, get_metric
 from kernsift.model.predictor import Model
@@ -54,6 +54,7 @@ class Learner(BaseEstimator):
 
     device: str
     model_: Model
+    most_probable = False  # set it on an SVM, as `kernsift fit` does, to label rows as the other classifiers do
 
     def predict(self, X: Any) -> Array:
         """Predict a label or a value for each row.
@@ -269,18 +270,17 @@ class Learner(BaseEstimator):
             head = unassessed_head(data, head)
         else:
             metric = self._metric(data)
-            calibrated, score = assess(data, held_out, metric, head)
-            head = calibrated if needs_threshold(metric) else self._final_head(head, calibrated)
+            calibrated, score = assess(data, held_out, metric, head, self._keeps_vote())
+            if getattr(self, "probability", True) or needs_threshold(metric):
+                head = calibrated
         about = {"learner": type(self).__name__, "n_rows": len(data), "version": _own_version(), **about}
         sample = data.sample(10 * BACKGROUND_ROWS, np.random.default_rng(0))
         examples = Examples.collect(expansion, data.source, data.inputs, data.targets, sample)
         self._adopt(Model(expansion, head, data.inputs, about, score, examples))
 
-    def _final_head(self, plain: Head, calibrated: Head) -> Head:
-        """An SVM has probabilities only with ``probability=True``, and as in scikit-learn keeps its vote even then."""
-        if not hasattr(self, "probability") or not isinstance(calibrated, Probabilities):
-            return calibrated
-        return replace(calibrated, keep_vote=True) if self.probability else plain
+    def _keeps_vote(self) -> bool:
+        """As in scikit-learn, an SVM's labels are those of its vote, even where another class is more probable."""
+        return hasattr(self, "probability") and not self.most_probable
 
     def _adopt(self, model: Model) -> None:
         """Set the fitted attributes from a finished model."""
@@ -399,6 +399,14 @@ class Classifier(ClassifierMixin, Learner):
         -------
         ndarray of shape (n_rows, n_classes)
             The columns are in the order of ``classes_``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from kernsift import ExactSVC
+        >>> X, y = load_iris(return_X_y=True)
+        >>> ExactSVC(probability=True).fit(X, y).predict_proba(X[:1]).round().tolist()
+        [[1.0, 0.0, 0.0]]
         """
         return self._model().predict_proba(X)
 

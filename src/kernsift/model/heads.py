@@ -175,6 +175,8 @@ class Probabilities(Vote):
         ``[1 - t, t]`` chooses the second where its probability is above t. None chooses the most probable class.
     keep_vote : bool, default=False
         Whether labels and decision values stay those of the vote, as in scikit-learn's SVC.
+    sharpness : float, default=1
+        Coupled probabilities are raised to this power, and scaled to sum to one again. LIBSVM's are those of 1.
 
     Examples
     --------
@@ -189,6 +191,7 @@ class Probabilities(Vote):
     offset: Array | float = 0.0
     thresholds: Array | None = None
     keep_vote: bool = False
+    sharpness: float = 1.0
 
     def probabilities(self, scores: Array) -> Array:
         logits = self._class_logits(scores)
@@ -214,7 +217,7 @@ class Probabilities(Vote):
         if len(self.classes) == 2:
             return np.column_stack([np.zeros(len(logits)), logits])
         if self.pairwise:
-            return np.log(couple(logits, len(self.classes)))
+            return self.sharpness * np.log(couple(logits, len(self.classes)))
         return logits
 
     def _preferences(self, scores: Array) -> Array:

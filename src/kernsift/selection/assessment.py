@@ -11,7 +11,7 @@ from kernsift.fitting.training import Training
 from kernsift.model.heads import Head, Probabilities, Vote
 from kernsift.model.held_out import Estimate, HeldOutScore
 from kernsift.model.metrics import METRICS, Answers, Metric, deal_blocks, get_metric, jackknife_error, leave_each_out
-from kernsift.selection.calibration import calibrate
+from kernsift.selection.calibration import calibrate, sharpen
 from kernsift.selection.thresholds import choose_thresholds, needs_threshold, undo_class_weights, weights_as_thresholds
 
 PARTS = 5  # of the held-out rows; each is answered by the choice and the calibration that the others make
@@ -131,13 +131,16 @@ def choose(verdicts: Sequence[Verdict], rule: str = "best") -> int:
     return next((position for position, verdict in enumerate(verdicts) if verdict.loss <= limit), best)
 
 
-def assess(data: Training, held_out: HeldOut, metric: Metric | str, head: Head) -> tuple[Head, HeldOutScore]:
+def assess(
+    data: Training, held_out: HeldOut, metric: Metric | str, head: Head, keep_vote: bool = False
+) -> tuple[Head, HeldOutScore]:
     """Return a learner's final head, and the score to report for it.
 
     The head is calibrated on all the held-out rows. The score must not profit from that, nor from the choice among
     rivals, so each fifth of the rows is answered by the rival, calibration and thresholds that the rest choose.
+    `keep_vote` asks for LIBSVM's labels and probabilities, unless the metric needs a threshold.
     """
-    sample = _Sample(data, held_out.rows, metric)
+    sample = _Sample(data, held_out.rows, metric, keep_vote)
     answers = _unflattered_answers(sample, held_out, head)
     familiar = METRICS["r2" if data.classes is None else "accuracy"]
     reported = [sample.metric] if sample.metric is familiar else [sample.metric, familiar]
@@ -157,9 +160,10 @@ def unassessed_head(data: Training, head: Head) -> Head:
 class _Sample:
     """Held-out rows with their truth and weights, dealt by whole units into blocks and parts."""
 
-    def __init__(self, data: Training, rows: Array, metric: Metric | str) -> None:
+    def __init__(self, data: Training, rows: Array, metric: Metric | str, keep_vote: bool = False) -> None:
         self.data = data
         self.metric = metric if isinstance(metric, Metric) else get_metric(metric, data.classes)
+        self.keep_vote = keep_vote and not needs_threshold(self.metric)
         self.truth = data.targets[rows]
         self.weights = data.sample_weights(rows)
         self.blocks = deal_blocks(data.units.of(rows))
@@ -177,6 +181,9 @@ class _Sample:
             return plain
         scores, truth, weights = scores[used], self.truth[used], self.weights[used]
         calibrated = calibrate(plain, scores, truth, weights)
+        if self.keep_vote:
+            return replace(calibrated, keep_vote=True)
+        calibrated = sharpen(calibrated, scores, truth, weights)
         thresholds = None
         if needs_threshold(self.metric) and len(truth):
             probabilities = calibrated.probabilities(scores)
@@ -218,6 +225,8 @@ def _answers(head: Head, scores: Array) -> Answers:
     if not isinstance(head, Probabilities):
         return Answers(head.labels(scores))
     probabilities = head.probabilities(scores)
+    if head.keep_vote:
+        return Answers(head.codes(scores), probabilities, probabilities)
     preferences = probabilities if head.thresholds is None else probabilities / head.thresholds
     return Answers(preferences.argmax(axis=1), probabilities, probabilities)
 

@@ -63,6 +63,19 @@ def calibrate(head: Vote, scores: Array, codes: Array, weights: Array) -> Probab
     return replace(start, slope=slope * start.slope, offset=slope * start.offset + offset)
 
 
+def sharpen(head: Probabilities, scores: Array, codes: Array, weights: Array) -> Probabilities:
+    """Fit the power of probabilities that are coupled from pairs. Other heads are returned as they are.
+
+    Each pair's sigmoid keeps a little doubt, and coupling adds up the doubt of all the pairs, so with many classes
+    LIBSVM's probabilities are too even. On real tables the power is between 1 and 2, and can halve the log loss.
+    """
+    if not head.pairwise or not weights.any():
+        return head
+    logits = np.log(replace(head, sharpness=1.0).probabilities(scores))
+    slope, _ = _fit_softmax(logits, codes, weights / weights[weights > 0].mean(), LOGIT_PRIOR, with_offsets=False)
+    return replace(head, sharpness=float(slope[0]))
+
+
 def fit_sigmoids(
     scores: Array, is_positive: Array, weights: Array, outputs: Array, n_outputs: int, prior: float = FLAT_PRIOR
 ) -> tuple[Array, Array]:
@@ -141,7 +154,9 @@ def _fit_pairs(scores: Array, codes: Array, weights: Array, n_classes: int, prio
     return fit_sigmoids(scores[rows, pairs], codes[rows] < others, weights[rows], pairs, len(first), prior)
 
 
-def _fit_softmax(scores: Array, codes: Array, weights: Array, prior: float) -> tuple[Array, Array]:
+def _fit_softmax(
+    scores: Array, codes: Array, weights: Array, prior: float, with_offsets: bool = True
+) -> tuple[Array, Array]:
     """One slope, and an offset for each class. The offsets always have a prior, since a class may have no rows."""
     n_rows, n_classes = scores.shape
     size = weights.sum()
@@ -163,7 +178,7 @@ def _fit_softmax(scores: Array, codes: Array, weights: Array, prior: float) -> t
         return loss / size, np.append(slope_gradient / spread, offset_gradient) / size
 
     start = np.append(spread if prior == LOGIT_PRIOR else 1.0, np.zeros(n_classes))
-    bounds = [(LEAST_SLOPE * spread, None)] + [(None, None)] * n_classes
+    bounds = [(LEAST_SLOPE * spread, None)] + [(None, None) if with_offsets else (0, 0)] * n_classes
     options = {"maxiter": MAX_ITER, "ftol": np.sqrt(TOLERANCE) / 10}
     found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     return np.full(n_classes, found[0] / spread), found[1:]

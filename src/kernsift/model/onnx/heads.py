@@ -58,8 +58,10 @@ def _votes(head: Vote, scores: Tensor) -> Tensor:
 def _probabilities(head: Probabilities, scores: Tensor) -> Tensor:
     logits = scores * np.asarray(head.slope, float) + np.asarray(head.offset, float)
     if head.pairwise:
-        return _couple(logits, len(head.classes))
-    return (_by_class(logits) if len(head.classes) == 2 else logits).then("Softmax", axis=1)
+        logits = float(head.sharpness) * _couple(logits, len(head.classes)).then("Log")
+    elif len(head.classes) == 2:
+        logits = _by_class(logits)
+    return logits.then("Softmax", axis=1)
 
 
 def _couple(logits: Tensor, n_classes: int) -> Tensor:
