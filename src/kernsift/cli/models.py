@@ -1,9 +1,12 @@
 """The arguments of the commands that train and use a model."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 from kernsift.cli.reading import add_new_data, add_training_data
+
+LEARNERS = ["auto", "relevance", "streaming", "local", "exact", "mean_rule"]
 
 
 def add_commands(commands: Any) -> None:
@@ -18,17 +21,33 @@ def add_commands(commands: Any) -> None:
 def _add_fit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table, a libsvm file, FASTA or a matrix")
     parser.add_argument("model", metavar="MODEL", help="the file to write")
-    parser.add_argument("--learner", choices=["auto", "relevance", "streaming", "exact", "mean_rule"], default="auto")
+    parser.add_argument("--learner", choices=LEARNERS, default="auto", help="default: chosen on held-out rows")
+    parser.add_argument(
+        "--metric",
+        help="what the choices optimise: log_loss (the default), auc, average_precision, accuracy, balanced_accuracy "
+        "or mcc for classes; mse (the default), r2 or mae for numbers",
+    )
     parser.add_argument("--max-objects", type=int, metavar="N", help="keep at most this many training objects")
     parser.add_argument("--class-weight", choices=["balanced"], help="let every class count equally")
     parser.add_argument(
         "--no-examples", action="store_true", help="leave the names and raw values of training rows out of the model"
     )
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", dest="random_state", metavar="N", type=int, default=0)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler; default: threads")
     _add_functions(parser)
     _add_computing(parser)
+    svm = parser.add_argument_group("an SVM", "With any of these, the learner is exact unless it is mean_rule.")
+    svm.add_argument("--C", type=_number_or("cv"), metavar="X", help="the cost of a violation; default: tuned")
+    svm.add_argument("--gamma", type=_number_or("cv", "scale", "auto"), metavar="X", help="default: tuned")
+    svm.add_argument("--kernel", choices=["rbf", "linear", "poly", "sigmoid"], help="default: rbf")
     add_training_data(parser)
+
+
+def _number_or(*words: str) -> Callable[[str], float | str]:
+    def number(text: str) -> float | str:
+        return text if text in words else float(text)
+
+    return number
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:

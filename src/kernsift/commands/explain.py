@@ -77,7 +77,7 @@ def _as_text(answer: pd.Series, contributions: pd.DataFrame, objects: pd.DataFra
         lines[1] += f" = base {plain(answer['base'])} + contributions {plain(total)}"
         shown, rest = contributions[:PRINTED_COLUMNS].copy(), contributions[PRINTED_COLUMNS:]
         if len(rest):
-            shown.loc[-1] = [f"({len(rest)} others)", "", rest["contribution"].sum()]
+            shown.loc[-1] = [f"the others ({len(rest)})", "", rest["contribution"].sum()]
         lines += aligned(shown, "    ")
     if len(objects):
         telling = [name for name in contributions["column"] if name in values.columns] or values.columns

@@ -53,7 +53,7 @@ def plot_contributions(explanation: Explanation, row: int | None = None, n_colum
     ]
     steps = shown["contribution"].tolist()
     if len(rest):
-        labels.append(f"{len(rest)} other columns")
+        labels.append(f"the others ({len(rest)})")
         steps.append(rest["contribution"].sum())
     starts = answer["base"] + np.cumsum(steps) - steps
     with styled():
@@ -126,7 +126,7 @@ def plot_effects(inspection: Inspection, n_columns: int = 12) -> Figure:
             axes.remove()
         figure.supylabel(f"mean {inspection.response}", fontsize="medium")
         if inspection.model.classes_ is not None:
-            names = [short(name, 20) for name in classes]
+            names = [short(f"class {name}", 26) for name in classes]
             figure.legend(panels[0].get_lines(), names, loc="outside upper center", ncols=min(len(names), 5))
     return figure
 
@@ -134,6 +134,7 @@ def plot_effects(inspection: Inspection, n_columns: int = 12) -> Figure:
 def _draw_effect(axes: Any, effect: pd.DataFrame) -> None:
     if effect.index.dtype.kind not in "iufM":
         axes.plot(effect.to_numpy(), "o", markersize=4)
+        axes.set_xlim(-0.5, len(effect) - 0.5)
         axes.set_xticks(range(len(effect)), [short(plain(value), 14) for value in effect.index], rotation=90)
         return
     axes.plot(effect.index, effect.to_numpy(), marker=".")
@@ -171,7 +172,9 @@ def plot_map(inspection: Inspection) -> Figure:
         else:
             for number, (label, own) in enumerate(table.groupby("label")):
                 marker = "os^D"[number // len(COLOURS) % 4]
-                axes.scatter(own["x"], own["y"], areas[own.index], marker=marker, label=short(label, 20), **style)
+                axes.scatter(
+                    own["x"], own["y"], areas[own.index], marker=marker, label=short(f"class {label}", 26), **style
+                )
             if table["label"].nunique() <= 4 * len(COLOURS):
                 figure.legend(loc="outside right center", ncols=math.ceil(table["label"].nunique() / 20))
         for _, heavy in table.nlargest(NAMED_OBJECTS, "weight").iterrows():

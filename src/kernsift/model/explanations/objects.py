@@ -96,10 +96,11 @@ class Pushes:
         training_rows, _ = object_sizes(self.model.expansion)
         pushes = np.zeros((len(training_rows), len(columns)))
         likeness = np.zeros_like(pushes)
+        directions = self._directions(columns)
         for part, matrix, usual in zip(parts, self._comparisons(objects), self.usual, strict=True):
             is_row = part.numbers >= 0
             positions = np.searchsorted(training_rows, part.numbers[is_row])
-            weights = part.output_weights() @ self._directions(columns)
+            weights = np.array([part.sparse_weights(k) @ directions for k in range(len(part.weights))])
             excess = matrix - usual
             np.add.at(pushes, positions, (excess * weights).sum(axis=0)[is_row])
             rising = RISES_WITH_LIKENESS.get(type(part.comparer), 0)

@@ -34,4 +34,4 @@ def aligned(table: pd.DataFrame, indent: str = "  ") -> list[str]:
 
 def score_in_words(answer: pd.Series) -> str:
     """Return what the score is, for one line of an explanation's predictions."""
-    return f"score for {plain(answer['for_class'])}" if "for_class" in answer else "score"
+    return f"score for class {plain(answer['for_class'])}" if "for_class" in answer else "score"

@@ -24,7 +24,7 @@ def _part_scores(part: Part, columns: Columns) -> Tensor:
     if not isinstance(comparer, VectorComparer):
         raise NotExportable("it compares strings by their edit distance, which is not a standard operator")
     vectors = embed(comparer.embedding, columns)
-    columns.graph.make_room(8 * part.stored.shape[0] * part.stored.shape[1])
+    columns.graph.make_room(8 * len(part.numbers) * (part.stored.shape[1] + part.sparse_weights(0).shape[1]))
     stored = np.asarray(dense(part.stored), np.float64)
     shared: dict[bool, Tensor] = {}  # the squared distances and the dot products, each computed once
     terms = []
