@@ -49,7 +49,7 @@ def test_examples_and_links(page, files, command):
     for text in blocks(page, "yaml"):
         assert validate(yaml.safe_load(text)).experiments
     for line in "".join(blocks(page, "sh")).splitlines():
-        if line.startswith(("kernsift fit", "kernsift predict")):
+        if line.startswith(tuple(f"kernsift {name} " for name in ("fit", "predict", "inspect", "explain", "export"))):
             assert command(*shlex.split(line, comments=True)[1:])[0] is None, line
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
