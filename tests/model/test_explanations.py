@@ -10,6 +10,7 @@ from sklearn.inspection import partial_dependence
 
 from kernsift import ExactSVC, RelevanceClassifier, RelevanceRegressor, load_model
 from kernsift.compare import Table
+from kernsift.figures.explanations import plot_effects
 
 
 def exact_shapley(score, row, background):
@@ -131,6 +132,15 @@ def test_an_effect_is_the_partial_dependence(rings):
     grid = {1: effect.index.to_numpy()}
     wanted = partial_dependence(model, X, [1], response_method="decision_function", custom_values=grid)["average"][0]
     np.testing.assert_allclose(effect[1], wanted, atol=1e-6)
+
+
+def test_the_figure_of_effects_draws_them_even_for_true_and_false(patients):
+    X, y = patients
+    inspection = ExactSVC(embedding=Table()).fit(X, y > 1).inspect()
+    panels = {axes.get_title(): axes.get_lines()[0] for axes in plot_effects(inspection).axes}
+    assert set(panels) == set(X.columns)
+    for name, line in panels.items():
+        assert np.array_equal(line.get_ydata(), inspection.effect(name).to_numpy()[:, 0])
 
 
 def test_the_map_keeps_the_distances_of_a_plane(rings):

@@ -18,6 +18,7 @@ def run(model, X, folder):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
+    assert [wanted.name for wanted in session.get_inputs()] == list(getattr(X, "columns", "X"))
     feed = {}
     for wanted in session.get_inputs():
         if not hasattr(X, "columns"):

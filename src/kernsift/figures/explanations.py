@@ -112,15 +112,16 @@ def plot_effects(inspection: Inspection, n_columns: int = 12) -> Figure:
     effects = {name: inspection.effect(name) for name in inspection.importance["column"][:n_columns]}
     if not effects:
         raise ValueError("effects are measured on background rows with columns, and this model has none")
-    swings = sum(effect.max() - effect.min() for effect in effects.values())
-    classes = pd.Series(swings).nlargest(len(COLOURS)).index.sort_values()
+    swings = np.sum([np.ptp(effect.to_numpy(), axis=0) for effect in effects.values()], axis=0)
+    shown = np.sort(np.argsort(-swings)[: len(COLOURS)])
+    classes = next(iter(effects.values())).columns[shown]
     across = min(len(effects), PANELS_ACROSS)
     down = math.ceil(len(effects) / across)
     with styled():
         figure = Figure((1 + 2.5 * across, 0.6 + 2.6 * down), layout="constrained")
         panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
         for axes, (name, effect) in zip(panels, effects.items(), strict=False):
-            _draw_effect(axes, effect[classes])
+            _draw_effect(axes, effect.iloc[:, shown])
             axes.set_title(short(name, 30))
         for axes in panels[len(effects) :]:
             axes.remove()

@@ -61,14 +61,20 @@ class Columns:
         table = {"keys_strings": keys, "values_int64s": [codes[key] for key in keys], "default_int64": -1}
         return self._input(categories.name, object).then("LabelEncoder", domain="ai.onnx.ml", **table)
 
+    def declare_rest(self) -> None:
+        """Declare the columns that the model takes but does not use, and put all in the order of training."""
+        if self.inputs.kind == "vectors":
+            self.matrix()
+            return
+        for name in self.inputs.names:
+            column = self.inputs.schema.get(name)
+            if str(name) not in self._declared and not (column is not None and column.is_set_aside):
+                self._input(name, np.float64 if column is None or column.is_numeric else object)
+        positions = {str(name): position for position, name in enumerate(self.inputs.names)}
+        self.graph.inputs.sort(key=lambda declared: positions[declared.name])
+
     def zeros(self) -> Tensor:
-        """Return a column of zeros, to which a model without objects can add its intercept."""
-        if not self._declared:
-            if self.inputs.kind == "vectors":
-                self.matrix()
-            else:
-                column = self.inputs.schema.get(self.inputs.names[0])
-                self._input(self.inputs.names[0], np.float64 if column is None or column.is_numeric else object)
+        """Return a zero for each row, as a column. Some input must have been declared."""
         first, _ = next(iter(self._declared.values()))
         shape = self.graph.node("Concat", first.then("Shape", end=1), [1], axis=0)
         return self.graph.node("Expand", 0.0, shape)

@@ -14,6 +14,7 @@ from kernsift.model.onnx.graph import NotExportable, Tensor
 def expansion_scores(expansion: Expansion, columns: Columns) -> Tensor:
     """Return the outputs, of shape (rows, outputs)."""
     terms = [_part_scores(part, columns) for part in expansion.parts]
+    columns.declare_rest()
     return sum(terms, columns.zeros() + expansion.intercept)
 
 
