@@ -61,7 +61,7 @@ def test_times_in_the_usual_spellings(spelling):
     assert numbers([*MOMENTS.strftime(spelling)]) == seconds(MOMENTS)
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m", "%m/%Y", "%b %Y", "%Y/%m"])
+@pytest.mark.parametrize("spelling", ["%Y-%m", "%m/%Y", "%b %Y", "%Y/%m", "%b-%y"])
 def test_a_month_is_its_first_day(spelling):
     assert numbers([*MOMENTS.strftime(spelling)]) == seconds(MOMENTS.to_period("M").to_timestamp())
 
@@ -105,6 +105,7 @@ def test_a_date_gives_the_calendar_parts_that_vary():
         (["1.234,5 €", "2,25\xa0€"], [1234.5, 2.25]),
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
         (["1\xa0234,5", "\u22122,5"], [1234.5, -2.5]),
+        (["900 sq ft", "1,250.5 sq ft"], [900, 1250.5]),
         (["21.5 °C", "3 °C"], [21.5, 3]),
         (["1,234,567", "1,000"], [1234567, 1000]),
         (["TRUE", "false", "True"], [1, 0, 1]),
@@ -138,7 +139,7 @@ def test_a_cell_that_does_not_fit_is_named(cells, message):
         ["1_12", "11_2"],
         ["1-12", "11-2"],
         ["1/2", "3/4"],
-        ["1.1", "1.10"],
+        ["1.1", "1.2", "1.3", "1.10"],
         ["07", "7", "007"],
         ["1.2.10", "1.3.11"],
         ["0x1F", "0x2A"],
@@ -168,6 +169,9 @@ def test_a_category_is_the_same_however_it_is_typed():
         ("visits", np.random.default_rng(0).integers(300, size=300), "number"),
         ("x", np.linspace(0, 1, 300), "number"),
         ("code", [f"P{k:04}" for k in range(300)], "names"),
+        ("card", [str(10**18 + k) for k in range(300)], "names"),
+        ("case", [np.nan, *range(300)], "counter"),
+        ("street", [f"{k} {word} Road, Leeds" for k in range(100) for word in ("Mill", "Park", "Hill")], "text"),
         ("note", [f"this is note {k}" for k in range(300)], "text"),
     ],
 )

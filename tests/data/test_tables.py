@@ -228,6 +228,10 @@ def test_what_only_looks_like_a_fault(read):
     assert read("grade,label\n1-,a\n2-,b\n3,a\n1+,b\n").read()[0]["grade"].tolist() == ["1-", "2-", "3", "1+"]
     assert len(read('label,text\na,"Dear Sir\nthanks, it works\nRegards, Ann"\nb,no\n')) == 2
     assert read(",x\n0,1.5\n1,2.5\n", features=["x"], unlabelled=True).read()[0]["x"].tolist() == [1.5, 2.5]
+    assert len(read("2020-01-01,70 kg,u\n2020-01-02,71 kg,v\n2020-01-03,72 kg,w\n")) == 3
+    assert len(read("#f00,1,u\n#0f0,2,v\n", header=False)) == len(read("a,,,,label\n1,2,3,4,v\n1,2,3,5,u\n")) == 2
+    assert read("15.2\t14.8\t1\n14.8\t\t14.5\t1\n14.1\t14.2\t2\n").read()[0].shape == (3, 2)
+    assert read("# a b label\n1 2 0\n3 4 1\n").layout["label"] == "label"
     assert len(read("\n\n1,2,a\n3,4,b\n")) == 2
     assert read('x,note,label\n1,"one,\ntwo\nthree",-\n2,b,none\n').labels.tolist() == ["-", "none"]
     assert read("x,codes,label\n1,2;3,a\n2,4;5,b\n").read()[0]["codes"].tolist() == ["2;3", "4;5"]

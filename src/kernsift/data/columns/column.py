@@ -29,7 +29,7 @@ class CellError(ValueError):
 
 
 def _exact(word: str) -> str:
-    word = unicodedata.normalize("NFKC", word).strip()
+    word = unicodedata.normalize("NFKC", word).replace("\0", "").strip()
     if word.lower() in GAP_WORDS:
         return ""
     if word.lower() in ("true", "false"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 
-RESERVED = re.compile(r"id|rownames|unnamed: 0(\.\d+)?|__index_level_\d+__|", re.IGNORECASE)
+RESERVED = re.compile(r"id|#|rownames|unnamed: 0(\.\d+)?|__index_level_\d+__|", re.IGNORECASE)
 IDENTIFIER_WORDS = {"id", "idx", "index", "key", "no", "nr", "row", "rowid", "serial", "uid", "unnamed"}
 POSITION_WORDS = {
     *("t", "time", "timestamp", "date", "epoch", "step", "frame", "tick", "cycle", "period", "age"),
@@ -18,6 +18,7 @@ POSITION_WORDS = {
 FEWER_REPEATS = 10
 PROBE_ROWS = 200  # that rule out most columns at once
 LEAST_RISING_ROWS = 20  # fewer rows may rise by accident
+YEARS = (1700, 2100)
 LEAST_DRIFT = 0.3  # the correlation between the labels of neighbouring rows that suggests a series
 
 
@@ -48,11 +49,12 @@ def numbering(name: Any, numbers: Array, labels: Array | None) -> Literal["count
     >>> [numbering(name, np.arange(100.0), None) for name in ("patient", "day")]
     ['counter', 'position']
     """
-    count = len(numbers)
     first = numbers[:PROBE_ROWS]
-    if count < 3 or (first % 1).any() or 2 * len(np.unique(first)) < len(first):
+    if len(first) < 3 or (first % 1 > 0).any() or 2 * len(np.unique(first)) < len(first):
         return None
-    span = np.ptp(numbers) + 1
+    known = ~np.isnan(numbers)
+    numbers, labels = numbers[known], None if labels is None else labels[known]
+    count, span = len(numbers), np.ptp(numbers) + 1
     repeats = np.count_nonzero(np.diff(np.sort(numbers)) == 0)
     if repeats > count / (2 * FEWER_REPEATS) or (numbers % 1).any():
         return None
@@ -64,7 +66,8 @@ def numbering(name: Any, numbers: Array, labels: Array | None) -> Literal["count
         return "position" if rising else None
     if words & IDENTIFIER_WORDS:
         return "counter"
-    if words & POSITION_WORDS or (labels is not None and _drifts(labels[np.argsort(numbers)])):
+    are_years = numbers.min() >= YEARS[0] and numbers.max() <= YEARS[1]
+    if are_years or words & POSITION_WORDS or (labels is not None and _drifts(labels[np.argsort(numbers)])):
         return "position"
     return "counter"
 

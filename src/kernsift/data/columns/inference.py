@@ -146,7 +146,7 @@ def _as_numbers(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] |
 
 
 def _dates(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
-    if not matches(cells.words[:PROBE], r"\d[-/:qQ]|\d[. ]+\w+[., ]+\d|[A-Za-z]{3}[-., ]*\d|\d{6}T").any():
+    if not matches(cells.words[:PROBE], r"\d[-/:_年qQ]|\d[. ]+\w+[., ]+\d|[A-Za-z]{3}[-., ]*\d|\d{6}T").any():
         return None
     if (seconds := iso_seconds(cells.words)) is not None:
         return Column(name, "date"), seconds
@@ -171,6 +171,8 @@ def _amounts(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | No
     kinds = units.dictionary_encode()
     codes = kinds.indices.fill_null(-1).to_numpy()
     commonest = np.bincount(codes[codes >= 0], cells.counts[codes >= 0]).argmax()
+    if cells.share(codes == commonest) <= 1 / 2 and cells.share(matches(units, " ")) > 1 / 4:
+        return None  # addresses or phrases that start with a number
     numbers[(codes != commonest) & (numbers != 0)] = np.nan
     return Column(name, "number", unit=kinds.dictionary[commonest].as_py(), decimal=decimal), numbers
 
@@ -180,9 +182,11 @@ def _are_codes(cells: Cells, numbers: Array) -> bool:
     unread = np.isnan(numbers)
     few = len(numbers) <= FEW_VALUES and cells.counts.sum() >= 2 * len(numbers)
     if not unread.any():
-        # 1.1 and 1.10, or 07 and 7, may be two codes. One value in two spellings is no more than a slip.
+        if np.abs(numbers).max(initial=0) > 2**53 and matches(cells.words, r"^\d+$").all():
+            return True  # floats would round such long codes together
+        # 1.1 and 1.10, or 07 and 7, may be two codes. A spelling that is used once is no more than a slip.
         spellings = {MATCHING["exact"](word) for word in cells.words.to_pylist()} if few else ()
-        return 0 < len(np.unique(numbers)) <= len(spellings) / 2 and cells.counts.min() > 1
+        return len(np.unique(numbers)) < len(spellings) and cells.counts.min() > 1
     if few and cells.counts[unread].min() > 1:  # 2, 3, 4 and "more"
         return True
     measures = matches(cells.words, r"^[-+]?\d*[.,]\d+ ?\D*$|^\d+ ?\D\D+$|^\d{4}-\d\d-")
@@ -192,8 +196,8 @@ def _are_codes(cells: Cells, numbers: Array) -> bool:
 def _measured(column: Column, numbers: Array, hints: Hints) -> tuple[Column, Array]:
     """Complete a column of numbers or dates from its values."""
     seen = float(np.fmin.reduce(numbers, initial=np.nan)), float(np.fmax.reduce(numbers, initial=np.nan))
-    if column.kind == "number" and not column.unit:
-        if 1900_00_00 < seen[0] < seen[1] < 2100_00_00:
+    if column.kind == "number":
+        if not column.unit and 1900_00_00 < seen[0] < seen[1] < 2100_00_00:
             seconds = compact_seconds(numbers)
             if np.array_equal(np.isnan(seconds), np.isnan(numbers)):
                 return _measured(replace(column, kind="date", date_order="compact"), seconds, hints)
@@ -226,6 +230,10 @@ def _worded(name: Any, cells: Cells, keep: bool) -> Column:
     column = _category(name, cells)
     if once > 1 / 4 and rows > FEW_VALUES:
         return replace(column, note=f"{once:.0%} of the values in {name!r} are seen only once, and so teach nothing")
+    if distinct > FEW_VALUES and cells.share(matches(cells.words, r"\d[./]\d")) > 1 / 2:
+        return replace(
+            column, note=f"{name!r} is read as categories, though it holds such as {cells.words[0].as_py()!r}"
+        )
     return column
 
 

@@ -16,14 +16,14 @@ DIGITS = {
     mark: rf"(?:(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     for mark, group in THOUSANDS.items()
 }
-SYMBOL = r"A-Za-z%$\x{a1}-\x{202e}\x{2030}-\x{33ff}"  # Unicode's own classes take long to compile
-UNIT = rf"[{SYMBOL}][{SYMBOL}/^.]*[23]?"
+SYMBOL = r"A-Za-z%$\x{22}'\x{a1}-\x{202e}\x{2030}-\x{9fff}"  # Unicode's own classes take long to compile
+UNIT = rf"[{SYMBOL}][{SYMBOL}/^. ]{{0,19}}[23]?"
 AMOUNT = rf"^(?P<digits>[-+]?(?:{DIGITS['.']}|{DIGITS[',']})){BLANK}*(?P<unit>(?:{UNIT})?)$"
 # Other ways to write an amount, each rewritten towards "-1.5 unit".
 REWRITES = [
     (r"^\x{2212}", "-"),
     (r"^\((.+)\)$", r"-\1"),
-    (rf"^([-+]?)((?:R|US|CA|A)?\p{{Sc}}|USD|EUR|GBP|CHF){BLANK}*(.+)$", r"\1\3 \2"),
+    (rf"^([-+]?)((?:R|US|CA|A)?\p{{Sc}}|USD|EUR|GBP|CHF|Rs\.?){BLANK}*(.+)$", r"\1\3 \2"),
     (r"^(?i:true)$", "1"),
     (r"^(?i:false)$", "0"),
 ]

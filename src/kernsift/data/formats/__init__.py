@@ -14,7 +14,7 @@ from typing import Any
 from kernsift.data.files import OPENERS, DataError, unpacked
 
 HEAD_BYTES = 1 << 16
-# The pieces of the signatures. Their repeats never give characters back (*+), so no file makes a match slow.
+# Pieces of the signatures. Their repeats never give characters back (*+), so no file makes a match slow.
 PREAMBLE = rb"^(?:\xef\xbb\xbf)?(?:[ \t]*+(?:[#;%][^\r\n]*+)?[\r\n])*+[ \t]*+"  # a byte-order mark, and comments
 LIBSVM_LABEL = rb"(?:[-+.\d]++[ \t]*+[\r\n]\s*+)*+(?:[-+]?[\d.,]++(?:[eE][-+]?\d++)?[ \t]++)?(?:qid:\d++[ \t]++)?"
 LIBSVM_PAIR = rb"\d++:[ \t]*+[-+.\w?]++[ \t]*+"

@@ -20,6 +20,7 @@ import pyarrow.csv
 from kernsift.compute.threads import thread_count
 from kernsift.data.columns.cells import Cells
 from kernsift.data.columns.column import CellError
+from kernsift.data.columns.inference import FEW_VALUES
 from kernsift.data.columns.numbers import proven_decimal
 from kernsift.data.files import DataError, text_lines, unpacked
 from kernsift.data.formats.grid import TOP_ROWS, Dialect, Record, TextGrid
@@ -137,7 +138,7 @@ class Delimited(TextGrid):
             words = set(column).difference(USUAL_GAPS)
             with suppress(ValueError):
                 values = {float(word.replace(",", ".")) for word in words}
-                if 2 * len(values) > len(words) and all(map(number.fullmatch, words)):
+                if (len(values) == len(words) or len(words) > FEW_VALUES) and all(map(number.fullmatch, words)):
                     plain.add(position)
         return plain
 
@@ -195,7 +196,9 @@ def find_marks(lines: list[str], dialect: Dialect, expected: set[str]) -> Marks:
         _, agreeing = usual_width(rows)
         return agreeing if marks.delimiter != " " or 2 * agreeing > len(rows) else -1
 
-    candidates = [_quoting(lines, mark, dialect.quote) for mark in delimiters if 4 * text.count(mark) >= len(lines)]
+    blanks = text.replace("\t", " ") if "\t\t" in text else text  # tabs may be there only to align the columns
+    common = [mark for mark in delimiters if 4 * (blanks if mark == " " else text).count(mark) >= len(lines)]
+    candidates = [_quoting(lines, mark, dialect.quote) for mark in common]
     if len(candidates) == 1 and candidates[0].delimiter != " ":
         return candidates[0]
     return max([*candidates, Marks(NO_DELIMITER)], key=score)

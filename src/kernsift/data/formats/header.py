@@ -11,6 +11,7 @@ from kernsift.data.formats.grid import Dialect, Record
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+VALUE = re.compile(r"[-+(]?[$€£]?[.,]?\d")  # how a number, an amount or a date starts
 PLAIN = re.compile(r"-?\d+([.,]\d+)?")
 
 
@@ -41,20 +42,24 @@ def find_header(path: Path, top: list[Record], dialect: Dialect, expected: set[s
     first : int
         The position in `top` of the first row of data.
     """
-    rows = [[cell.strip() for cell in cells] for _, cells in top]
+    width, _ = usual_width(top)
+    rows = [_uncommented([cell.strip() for cell in cells], width) for _, cells in top]
     if not any(map(any, rows)):
         raise DataError(f"{path}: the table is empty")
-    width, _ = usual_width(top)
-    start = _below_title(rows, width) if dialect.skip is None else 0
-    table = [row for row in rows[start:] if len(row) == width and any(row)]
+    full = [k for k, row in enumerate(rows) if len(row) == width and any(row)]
+    start = _below_title(rows, full) if dialect.skip is None else 0
+    table = [rows[k] for k in full if k >= start]
     short = start if len(rows[start]) == width - 1 else start - 1
     if short >= 0 and dialect.header is not False and (names := _short_header(rows[short], table, expected)):
         return names, short + 1
-    named = _is_header(table, expected) if dialect.header is None and len(rows[start]) == width else dialect.header
+    named = dialect.header
+    if named is None and start in full:
+        named = _is_header(table, expected)
+        if named is False and full[0] < start and _is_header([rows[k] for k in full], expected):
+            named, start = True, full[0]  # a header that leaves most columns without a name
     # Only a header shows that what lies above it is a title, and not data or a header with a fault.
-    above = [k for k in range(start) if any(rows[k]) and not rows[k][0].startswith(("#", "%"))]
-    for k in [start] if named else [*above, start]:
-        if len(rows[k]) != width:
+    for k in [start] if named else range(start + 1):
+        if any(rows[k]) and len(rows[k]) != width:
             raise DataError(
                 f"{path}, line {top[k][0]}: {len(rows[k])} cells, where other rows have {width}; "
                 "give every row as many, or set skip (--skip) to the number of lines in a title"
@@ -62,18 +67,24 @@ def find_header(path: Path, top: list[Record], dialect: Dialect, expected: set[s
     if named is None:
         raise DataError(f"{path}: the first row may be names or data; set header (--header or --no-header)")
     if named:
-        return [rows[start][0].removeprefix("# "), *rows[start][1:]], start + 1
-    return [""] * width, next(k for k, row in enumerate(rows) if len(row) == width and not row[0].startswith("#"))
+        return rows[start], start + 1
+    return [""] * width, next((k for k, row in enumerate(rows) if len(row) == width), 0)
 
 
-def _below_title(rows: list[list[str]], width: int) -> int:
+def _uncommented(row: list[str], width: int) -> list[str]:
+    """No cells for a comment. NumPy writes a header as a comment too, and that is kept."""
+    if row[0] == "#" and len(row) == width + 1:
+        return row[1:]
+    if row[0].startswith(("#", "%")) and (len(row) != width or ": " in row[0]):
+        return []
+    return [row[0].removeprefix("# "), *row[1:]]
+
+
+def _below_title(rows: list[list[str]], full: list[int]) -> int:
     """The first row of the table. A spreadsheet pads its title with empty cells, so that it looks like a row."""
-    filled = [sum(map(bool, row)) if len(row) == width else 0 for row in rows]
-    for k, row in enumerate(rows):
-        is_comment = row[0] == "#" or (row[0].startswith("# ") and ":" in row[0] and len(row) > 1)
-        if filled[k] and not is_comment and (2 * filled[k] > max(filled) or all(row[1:])):
-            return k
-    return 0
+    filled = {k: sum(map(bool, rows[k])) for k in full}
+    most = max(filled.values(), default=0)
+    return next((k for k in full if 2 * filled[k] > most or all(rows[k][1:])), 0)
 
 
 def _short_header(names: list[str], table: list[list[str]], expected: set[str]) -> list[str] | None:
@@ -94,7 +105,7 @@ def _short_header(names: list[str], table: list[list[str]], expected: set[str]) 
 def _is_header(table: list[list[str]], expected: set[str]) -> bool | None:
     """Whether the first row names the columns, or None if it may."""
     first, second = table[0], table[:2][-1]
-    above, below = ([bool(NUMBER.fullmatch(cell)) for cell in row] for row in (first, second))
+    above, below = ([bool(VALUE.match(cell)) for cell in row] for row in (first, second))
     # One bad cell in a first row of numbers must not turn that row into a header, so most must be words.
     heads = [not number for cell, number, under in zip(first, above, below, strict=True) if cell and under]
     # A name seldom comes again in its own column, as y does among y and n.
