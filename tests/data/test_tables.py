@@ -221,6 +221,7 @@ def test_decimal_commas_in_every_column(read, top):
     table, labels = read(top + "0,5;-1,25;7,5\n-2,5;1,5e-3;8,5\n1,5;3,5;7,5\n" * 5).read()
     assert table.to_numpy().tolist() == [[0.5, -1.25], [-2.5, 1.5e-3], [1.5, 3.5]] * 5
     assert labels.tolist() == ["7.5", "8.5", "7.5"] * 5
+    assert read("a;label\n1,5;12.000\n2,5;950\n").labels.tolist() == ["12000", "950"]
 
 
 def test_what_only_looks_like_a_fault(read):

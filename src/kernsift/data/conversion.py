@@ -18,12 +18,12 @@ from kernsift.data.columns.inference import Hints, read_column
 from kernsift.data.columns.novelty import novelty
 from kernsift.data.columns.numbers import plain_numbers
 from kernsift.data.files import DataError
-from kernsift.data.formats.grid import Grid
+from kernsift.data.formats.grid import Grid, TextGrid
+from kernsift.data.labels import MOST_CLASSES, likely_task
 from kernsift.data.roles import Choices, Roles
 from kernsift.data.table_rows import Rows
 
 NO_LABEL = GAP_WORDS - {"none", "-"}  # those two often name a class
-MOST_SPELT_LABELS = 1000  # more numbers than this cannot be classes, so their spelling does not matter
 ONLY_DIGITS = r"^[-+\d.,eE]+$"
 
 
@@ -82,7 +82,7 @@ class Conversion:
             categorical={*self._listed("categorical"), *grid.categorical},
             text=self._listed("text"),
             keep=self._listed("keep") | set(choices.features or ()),
-            decimal=grid.decimal or self.trained.get("decimal"),
+            decimal=grid.decimal or (self.trained.get("decimal") if isinstance(grid, TextGrid) else None),
             date_order=choices.date_order,
         )
         worded = [name for name, column in self.rules.items() if column.kind != "number"]
@@ -108,10 +108,9 @@ class Conversion:
 
     def _add_roles(self) -> None:
         roles, places = self.roles, self.contents.roles
-        if not self.choices.unlabelled:
-            self.rows.refuse_summary()
+        self.rows.refuse_summary()
         if roles.ends:
-            roles.choose_end(*(self.rows.cells(k).words[: MOST_SPELT_LABELS + 1].to_pylist() for k in roles.ends))
+            roles.choose_end(*(self.rows.cells(k).words[: MOST_CLASSES + 1].to_pylist() for k in roles.ends))
         if roles.label is not None and (labels := self._labels(roles.label)) is not None:
             places["label"] = self._store(labels)
         if roles.group is not None:
@@ -126,26 +125,36 @@ class Conversion:
         return cells
 
     def _labels(self, position: int) -> Array | Cells | None:
-        """The labels as they are written, or as numbers if there are many. None if new rows have no labels."""
+        """The labels as they are written, or as numbers if they are plainly amounts. None if new rows have none."""
         name, cells = self.roles.names[position], self.rows.cells(position)
-        numbers = plain_numbers(cells.words) if self.hints.decimal != "," else None
         if not self.choices.unlabelled:
             self._filled(cells, position)
-        if numbers is None and name not in (*self.hints.categorical, *self.trained.get("categorical", ())):
-            measured = matches(cells.without(GAP_WORDS).words, ONLY_DIGITS)
-            gaps = GAP_WORDS if measured.all() and len(measured) else NO_LABEL
-            if not self.choices.unlabelled:
-                advice = "fill it in, or list the column as categorical (--categorical) if that is a class"
-                cells.refuse(cells.among(gaps), f"stands for no value in the column {name!r}; {advice}")
-            cells = cells.without(gaps)
-            if measured.all() and self.hints.decimal == ",":
-                cells = replace(cells, words=pc.replace_substring(cells.words, ",", "."))
+        numbers = None
+        if name not in (*self.hints.categorical, *self.trained.get("categorical", ())):
+            cells = self._without_gaps(cells, name)
             numbers = plain_numbers(cells.words)
         values = cells.codes if numbers is None else cells.by_row(numbers, np.nan)
         self.hints = replace(self.hints, labels=values)
-        if numbers is not None and len(numbers) > MOST_SPELT_LABELS and not np.isnan(values).any():
-            return values
-        return cells if len(cells.words) else None
+        if not len(cells.words):
+            return None
+        if numbers is None or cells.codes.min() < 0 or likely_task(numbers, cells.counts) != "regression":
+            return cells
+        may_be_codes = len(np.unique(numbers)) < len(numbers) <= MOST_CLASSES  # such as 1.1 beside 1.10
+        return cells if may_be_codes else values
+
+    def _without_gaps(self, labels: Cells, name: str) -> Cells:
+        """Labels with words such as NA as gaps, which only new rows may have, and numbers with a decimal point."""
+        measured = matches(labels.without(GAP_WORDS).words[:MOST_CLASSES], ONLY_DIGITS)
+        are_numbers = len(measured) > 0 and measured.all()
+        gaps = GAP_WORDS if are_numbers else NO_LABEL
+        if not self.choices.unlabelled:
+            advice = "fill it in, or list the column as categorical (--categorical) if that is a class"
+            labels.refuse(labels.among(gaps), f"stands for no value in the column {name!r}; {advice}")
+        labels = labels.without(gaps)
+        if are_numbers and self.hints.decimal == ",":
+            pointed = pc.replace_substring_regex(labels.words, r"\.(\d{3})\b", r"\1")  # thousands
+            return replace(labels, words=pc.replace_substring(pointed, ",", "."))
+        return labels
 
     def _infer_features(self, keep_all: bool) -> None:
         roles, choices = self.roles, self.choices

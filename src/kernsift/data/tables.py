@@ -40,7 +40,7 @@ class Request:
 class TableSource(RowSource):
     """A table whose rows are data frames, with numbers and dates as floats and everything else as strings.
 
-    Its `labels` are as they were written, unless they are more numbers than could be classes.
+    Its `labels` are as they were written, or floats if they are plainly amounts.
 
     Parameters
     ----------

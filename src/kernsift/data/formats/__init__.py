@@ -37,7 +37,7 @@ class Format:
     endings : tuple of str
         The file endings that stand for it.
     signature : bytes or None
-        A regular expression that matches the start of such a file, below any comments, and of no file of another format.
+        A regular expression that matches the start of such a file, below any comments, and of no other format.
     """
 
     module: str

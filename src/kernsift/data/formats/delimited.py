@@ -27,8 +27,8 @@ from kernsift.data.formats.grid import TOP_ROWS, Dialect, Record, TextGrid
 from kernsift.data.formats.header import find_header, usual_width
 
 TOP_BYTES = 1 << 20
-LEAST_BLOCK_BYTES = 1 << 20
-BLOCK_ROWS = 500  # at least, because each block costs a little for every column
+LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 1 << 20, 8 << 20
+BLOCK_ROWS = 2000  # at least, because each block costs a little for every column
 NO_DELIMITER = "\x1f"  # a control character, which leaves each line as one cell
 USUAL_GAPS = [space + word for word in ("", "NA", "N/A", "NaN", "nan", "null", "NULL", "?") for space in ("", " ")]
 
@@ -72,7 +72,7 @@ class Delimited(TextGrid):
             if length > TOP_BYTES and len(lines) > TOP_ROWS / 4:
                 break
         self.marks, self.sample = find_marks(lines, dialect, expected), "".join(lines)
-        self.block_bytes = int(np.clip(BLOCK_ROWS * length // max(len(lines), 1), LEAST_BLOCK_BYTES, 64 << 20))
+        self.block_bytes = int(np.clip(BLOCK_ROWS * length // max(len(lines), 1), LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES))
         top = list(islice(self.marks.split(self._lines(), skip), len(lines)))
         self.names, first = find_header(path, top, dialect, expected)
         if first == len(top):
@@ -96,7 +96,7 @@ class Delimited(TextGrid):
                 rows = self.collect(self._arrow(plain, scratch), scratch)
                 # As numbers, a last row of NA, which gets a prediction, is no different from an empty one.
                 ends = (self.fetch([position])[0][-1].as_py() for position in plain)
-                if not plain or any(end is not None for end in ends):
+                if not rows or not plain or any(end is not None for end in ends):
                     return rows
             with suppress(pa.ArrowInvalid):
                 return self.collect(self._arrow((), scratch), scratch)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -98,28 +99,31 @@ class TextGrid(Grid):
         return self.collect(self._batches(), scratch)
 
     def collect(self, batches: Iterable[Any], scratch: Path | None) -> int:
-        """Keep Arrow record batches, in memory or in `scratch`, and return their number of rows."""
-        self.scratch, remaining = scratch, iter(batches)
-        first = next(remaining, None)
-        if first is None:
-            return 0
-        if scratch is None:
-            self.table = pa.Table.from_batches([first, *remaining])
-            return self.table.num_rows
-        rows = first.num_rows
-        with pa.OSFile(str(scratch), "wb") as file, pa.ipc.new_file(file, first.schema) as writer:
-            writer.write_batch(first)
-            for batch in remaining:
-                writer.write_batch(batch)
-                rows += batch.num_rows
+        """Keep the columns of Arrow record batches, in memory or in `scratch`, and return their number of rows."""
+        self.scratch, self.types, rows = scratch, [], 0
+        self.pieces: list[list[Any]] = [[] for _ in self.names]  # of each column, or where they are in the file
+        with nullcontext() if scratch is None else open(scratch, "wb") as file:
+            for batch in batches:
+                self.types, rows = batch.schema.types, rows + batch.num_rows
+                for pieces, column in zip(self.pieces, batch.columns, strict=True):
+                    if file is None:
+                        pieces.append(column)
+                    else:
+                        pieces.append((file.tell(), file.write(pa.record_batch([column], [""]).serialize())))
         return rows
 
     def fetch(self, positions: list[int]) -> list[Any]:
+        return [pa.chunked_array(self._pieces(position), self.types[position]) for position in positions]
+
+    def _pieces(self, position: int) -> list[Any]:
         if self.scratch is None:
-            return [self.table.column(position) for position in positions]
+            return self.pieces[position]
+        schema, pieces = pa.schema({"": self.types[position]}), []
         with pa.OSFile(str(self.scratch)) as file:
-            table = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=positions)).read_all()
-        return [table.column(str(position)) for position in positions]
+            for start, length in self.pieces[position]:
+                file.seek(start)
+                pieces.append(pa.ipc.read_record_batch(file.read_buffer(length), schema).column(0))
+        return pieces
 
     def place(self, row: int) -> str:
         line, _ = next(islice(self.records(), row, None))
