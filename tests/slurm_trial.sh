@@ -45,16 +45,74 @@ slurmctld
 slurmd
 for _ in $(seq 30); do sinfo --noheader 2> /dev/null | grep --quiet idle && break || sleep 1; done
 
-cat > trial.yaml <<CONFIG
-scheduler: slurm
-workers: 2
-jobqueue: {memory: 2GB, walltime: "00:10:00", log_directory: workers}
+processors_of() {  # of the jobs of a rule
+    sed --quiet "s/.*JobId=\\([0-9]*\\) NodeList=.* #CPUs=\\([0-9]*\\).*/\\1 \\2/p" slurmctld.log |
+        while read -r job count; do
+        if compgen -G ".snakemake/slurm_logs/rule_$1/*/$job.log" > /dev/null; then echo "$count"; fi
+    done | sort --unique
+}
+
+cat > profile.yaml <<CONFIG
 experiments:
-  - {name: small, kind: sweep, data: diabetes, splits: 1}
-  - {name: large, kind: large_scale, data: derived_digits, positive: 8, methods: [mean_rule]}
+  - {name: large, kind: large_scale, data: breast_cancer, methods: [boosting]}
+  - {name: points, kind: scaling, data: breast_cancer, workers: [3], threads: [4], sample_size: 100}
 CONFIG
-kernsift run trial.yaml -- --profile "{workflow}/profiles/slurm" --slurm-status-command squeue \
-    --slurm-init-seconds-before-status-checks 5 --slurm-no-account --seconds-between-status-checks 5
+kernsift run profile.yaml -- --profile "{workflow}/profiles/slurm" --slurm-status-command squeue \
+    --slurm-init-seconds-before-status-checks 5 --slurm-no-account --seconds-between-status-checks 5 \
+    --slurm-keep-successful-logs
 grep --quiet done results/large/summary.tsv
-grep --quiet "Registered to" workers/*.err
-echo "Slurm ran $(grep --count 'sched.*Allocate' slurmctld.log) jobs, $(ls workers/*.err | wc -l) of them Dask workers."
+grep --quiet done results/points/summary.tsv
+[ "$(processors_of large_scale)" = 8 ]  # the profile's number, whatever the submitting machine has
+[ "$(processors_of scaling)" = 12 ]
+echo "The profile's jobs got 8 processors for large-scale training, and 12 for 3 workers of 4 threads."
+
+cat > workers.yaml <<CONFIG
+scheduler: slurm
+jobqueue: {memory: 2GB, log_directory: workers}
+experiments:
+  - {name: jobs, kind: scaling, data: breast_cancer, workers: [2], sample_size: 100, time_limit: 7200}
+CONFIG
+kernsift run workers.yaml -- --quiet rules progress
+python - <<'PYTHON'
+import socket
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+
+from kernsift.parallel import Tasks, cluster, current_workers
+
+
+def queue(field):
+    return subprocess.check_output(["squeue", "--noheader", f"--format={field}"], text=True).split()
+
+
+assert pd.read_csv("results/jobs/summary.tsv", sep="\t")["workers_used"].tolist() == [2]
+print("A scaling point ran on two Slurm jobs from its start to its end.")
+
+options = {"memory": "1GB", "log_directory": "workers"}
+while queue("%A"):
+    time.sleep(1)
+with cluster("slurm", 2, 1, options, wait_seconds=120, work_seconds=7200):
+    first = current_workers()
+    assert len(first) == 2 and queue("%l") == ["2:02:00"] * 2
+    subprocess.run(["scancel", queue("%A")[0]], check=True)
+    deadline = time.monotonic() + 120
+    while len(current_workers() - first) < 1:
+        assert time.monotonic() < deadline, "no worker took the place of the one that ended"
+        time.sleep(1)
+    assert list(Tasks().map(abs, [-1, -2])) == [1, 2]
+print("Workers got the wall time of their work, and one that ended was replaced.")
+
+with socket.socket() as deaf:  # as a scheduler on another node's loopback is to a worker
+    deaf.bind(("127.0.0.1", 0))
+    astray = {"contact_address": f"tcp://127.0.0.1:{deaf.getsockname()[1]}"}
+    with pytest.raises(ConnectionError, match="interface"):
+        with cluster("slurm", 1, 1, options | {"death_timeout": 2, "scheduler_options": astray}, wait_seconds=120):
+            pass
+with pytest.raises(TimeoutError, match="only 0 of 1"):
+    with cluster("slurm", 1, 1, options | {"job_extra_directives": ["--hold"]}, wait_seconds=5):
+        pass
+print("A worker that cannot reach the scheduler, and one that stays in the queue, each end the wait with a message.")
+PYTHON

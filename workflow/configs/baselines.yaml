@@ -3,17 +3,18 @@ experiments:
   - name: classifiers
     kind: baselines
     data: breast_cancer
+    textbook: true
     methods:
       [majority, lda, indicator_regression, logistic, perceptron, widrow_hoff, mlp, pruned_mlp, naive_bayes,
-       anyboost, stepwise, random_forest, listbb, parzen, tfidf, sgd, svm, svm_one_against_rest, svm_linear,
+       anyboost, stepwise, random_forest, boosting, listbb, parzen, tfidf, sgd, svm, svm_one_against_rest, svm_linear,
        svm_polynomial, hard_margin_svm, pca, mean_rule, relevance, streaming]
 
   - name: regressors
     kind: baselines
     data: diabetes
     methods:
-      [mean, ridge, stepwise_regression, random_forest_regression, mlp_regression, parzen_regression,
-       sgd_regression, svr, pca_regression, relevance_regression, streaming_regression]
+      [mean, ridge, stepwise_regression, random_forest_regression, boosting_regression, mlp_regression,
+       parzen_regression, sgd_regression, svr, pca_regression, relevance_regression, streaming_regression]
 
   # The SVM exercise, on an invented table of categorical features.
   - name: patients

@@ -4,6 +4,7 @@ experiments:
     name: susy
     kind: large_scale
     data: susy
+    metric: accuracy
     C: 10
     gamma: 0.25
     time_limit: 86400
@@ -37,6 +38,7 @@ experiments:
   - name: epsilon_memory
     kind: large_scale
     data: epsilon
+    metric: auc
     C: 10
     gamma: 0.25
     time_limit: 7200

@@ -5,6 +5,8 @@ experiments:
     kind: sweep
     data: rs126
     functions: thesis
+    loss: hinge
+    metric: accuracy
     split_by: rows
     train_size: 1600
     splits: 4
@@ -17,6 +19,7 @@ experiments:
     kind: sweep
     data: rs126
     functions: protein
+    loss: hinge
     split_by: rows
     train_size: 1600
     splits: 4
@@ -38,6 +41,7 @@ experiments:
   - name: bennett5
     kind: sweep
     data: bennett5
+    split_by: rows
     train_size: 75
     splits: 20
     functions:
@@ -53,6 +57,7 @@ experiments:
   - name: mnist784
     kind: large_scale
     data: mnist784
+    metric: accuracy
     C: 10
     gamma: 0.25
     seeds: 3
@@ -65,6 +70,7 @@ experiments:
   - name: mnist784_peers
     kind: large_scale
     data: mnist784
+    metric: accuracy
     C: 10
     gamma: 0.25
     time_limit: 60
@@ -84,6 +90,7 @@ experiments:
   - name: mnist784_scaling
     kind: scaling
     data: mnist784
+    metric: accuracy
     C: 10
     gamma: 0.25
     subsample_size: 200
@@ -95,3 +102,42 @@ experiments:
     data: cb513
     methods:
       - streaming
+
+  # Helix, strand and coil. The accuracy is that field's Q3.
+  - name: cb513_three_states
+    kind: large_scale
+    data: cb513_three_states
+    metric: accuracy
+    methods:
+      - {method: streaming, max_objects: 1000}
+
+  # kernsift with no settings, and with a hundred objects, beside boosted trees.
+  - name: real_tables
+    kind: baselines
+    split_by: rows
+    splits: 1
+    methods:
+      - auto
+      - {method: auto, settings: {max_objects: 100}}
+      - boosting
+    vary:
+      data:
+        [adult, coil2000, credit_default, letter, phoneme, satimage, shuttle, spambase, splice,
+         ames, bike, california, cpu_act, diamonds, house_16h, kin8nm, pol, power_plant, wine_quality]
+
+  # Random rows are tested, as in the published results on this set.
+  - name: covtype
+    kind: large_scale
+    data: covtype
+    split_by: rows
+    test_share: 0.2
+    C: cv
+    gamma: cv
+    time_limit: 900
+    methods:
+      - mean_rule
+      - exact
+      - streaming
+      - local
+      - method: boosting
+        settings: {max_leaf_nodes: 1023, max_iter: 200, l2_regularization: 1}

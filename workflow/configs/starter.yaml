@@ -17,5 +17,8 @@ experiments:
   # Textbook methods on the same splits.
   # - {name: plain, kind: baselines, data: breast_cancer, methods: [logistic, random_forest, svm]}
 
+  # A study: every combination of the varied values, compared in one table and one figure.
+  # - {name: study, kind: baselines, data: digits, methods: [auto, boosting], vary: {max_objects: [10, 30, 100]}}
+
   # A file larger than memory.
   # - {name: big, kind: large_scale, data: {train: big.svm, test: big.t}, methods: [mean_rule, streaming]}

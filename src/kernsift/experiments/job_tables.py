@@ -18,6 +18,11 @@ def save_tables(folder: Path, tables: dict[str, Any]) -> None:
         scratch.write_text(json.dumps(columns))
 
 
+def failure_of(folder: Path) -> str | None:
+    """Return the status of a job's first run that did not finish, or None if they all did."""
+    return next((status for status in load_tables(folder)["scores"]["status"] if status != "done"), None)
+
+
 def load_tables(folder: Path) -> Tables:
     """Return the tables that `save_tables` wrote."""
     columns = json.loads((folder / "tables.json").read_text())

@@ -65,15 +65,16 @@ def _trial(
     method: str,
     runs: list[dict[str, Any]],
     priority: int,
-    validated: int | None = None,
     processors: int | None = None,
 ) -> Trial:
-    """A trial with a job for each of `runs`. Validation repeats them all, or the first `validated`."""
+    """A trial with a test job for each of `runs`, and a validation job for each but the repeats of a measurement."""
     files = _own_modules(runs[0])
     label = runs[0].get("method", stage)
     tests = [Job(stage, label, run | {"part": "test"}, files, processors) for run in runs]
     validations = [
-        Job(stage, f"{label}-validation", run | {"part": "validation"}, files, processors) for run in runs[:validated]
+        Job(stage, f"{label}-validation", run | {"part": "validation", "test_job": test}, files, processors)
+        for run, test in zip(runs, tests, strict=True)
+        if not run.get("repeat")
     ]
     return Trial(method, tests, validations, priority)
 
@@ -133,7 +134,7 @@ def _timed_trial(
         if pool["workers"] and pool["scheduler"] in ("local", "threads"):
             processors = pool["workers"] * pool["threads"]
     runs = [settings | {"repeat": repeat} for repeat in range(cell.seeds)]
-    return _trial(stage, title, runs, 2 if about.ours else 1, validated=1, processors=processors)
+    return _trial(stage, title, runs, 2 if about.ours else 1, processors)
 
 
 def compared_trials(cell: Compared, config: Config) -> Iterator[Trial]:

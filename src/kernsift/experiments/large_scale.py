@@ -16,7 +16,7 @@ from kernsift.data.sources import Subset
 from kernsift.experiments.datasets import Dataset, job_dataset
 from kernsift.experiments.dispatch import Context
 from kernsift.experiments.functions import make_functions
-from kernsift.experiments.job_tables import save_tables
+from kernsift.experiments.job_tables import failure_of, save_tables
 from kernsift.experiments.limits import Row, run_limited
 from kernsift.experiments.measure import assess, count_objects, experiment_metric, in_memory, save_model
 from kernsift.experiments.splitting import Splitter, sample_rows
@@ -29,6 +29,9 @@ WARM_UP_TASKS = 4  # for each thread of the cluster, so that every one gets some
 def run(context: Context) -> None:
     """Measure the method in a process of its own, within its limits of time and memory."""
     settings = context.settings
+    if settings["part"] == "validation" and (failure := failure_of(context.work / settings["test_job"])):
+        save_tables(context.folder, {"scores": [{"status": failure}]})  # it cannot win, so spare another time limit
+        return
     outcome = run_limited(_train, (context,), settings["time_limit"], settings["memory_limit_mb"])
     row = {"seed": settings["repeat"], "split": 0}
     for measured in outcome.rows:

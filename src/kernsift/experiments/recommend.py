@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from kernsift.experiments.dispatch import Context, read_json, read_record, write_json
-from kernsift.experiments.job_tables import load_tables
+from kernsift.experiments.job_tables import failure_of, load_tables
 from kernsift.experiments.save import copy_file
 from kernsift.model.metrics import METRICS
 
@@ -46,7 +46,7 @@ def _scores(folder: Path) -> pd.DataFrame:
 
 
 def _finished(work: Path, jobs: list[str]) -> bool:
-    return all((_scores(work / job)["status"] == "done").all() for job in jobs)
+    return not any(failure_of(work / job) for job in jobs)
 
 
 def _losses(work: Path, jobs: list[str]) -> pd.Series:
@@ -84,8 +84,7 @@ def _refit(context: Context, stage: str, settings: dict[str, Any]) -> str | None
     except (ValueError, MemoryError) as error:
         traceback.print_exc()
         return str(error)
-    status = _scores(context.folder)["status"].iloc[-1]
-    return None if status == "done" else status
+    return failure_of(context.folder)
 
 
 def _model_in(folder: Path) -> Path | None:
