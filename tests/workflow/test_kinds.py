@@ -6,7 +6,7 @@ import lzma
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import dump_svmlight_file
+from sklearn.datasets import dump_svmlight_file, load_diabetes
 
 from kernsift import load_model
 
@@ -33,7 +33,9 @@ EXPERIMENTS = [
         "name": "numbers",
         "kind": "large_scale",
         "data": {"train": "curve.csv"},
-        "methods": [{"method": "streaming", "max_objects": 10}, "libsvm", "sgd", "mean_rule"],
+        "C": "cv",
+        "gamma": "cv",
+        "methods": ["svr", "libsvm", "sgd", "mean_rule"],
     },
     {"name": "capped", "kind": "large_scale", "data": FILE, "memory_limit_mb": 1, "methods": ["sgd"]},
     {"name": "scaling", "kind": "scaling", "data": FILE, "workers": [1], "n_estimators": 2, "sample_size": 300},
@@ -59,6 +61,7 @@ EXPERIMENTS = [
         "sizes": [200, 2000],
         "methods": ["parzen"],
     },
+    {"name": "svr", "kind": "baselines", "data": "diabetes", "splits": 1, "methods": ["svm"]},
     {"name": "fixed", "kind": "baselines", "data": FILE, "splits": 2, "methods": ["majority"]},
 ]
 
@@ -100,7 +103,13 @@ def test_large_scale(results):
 def test_large_scale_regression(results):
     table = summary(results, "numbers")
     assert (table["mse"][:2] < 0.02).all() and table["mse"][2] < table["trivial"][2]
+    assert table["mse"][0] == pytest.approx(table["mse"][1], rel=0.05) and table["chosen_gamma"][0] > 0
     assert table["status"][3] == "failed: this method is for classification"
+
+
+def test_the_svr_baseline_is_saved_as_a_model_in_the_targets_units(results):
+    X, y = load_diabetes(return_X_y=True)
+    assert load_model(results / "svr/model.npz").score(X, y) > 0.45
 
 
 def test_a_sweeps_model_is_refitted_on_every_row(results):

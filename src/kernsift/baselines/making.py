@@ -5,6 +5,8 @@ from typing import Any
 from kernsift.baselines.references import resolve
 from kernsift.baselines.table import Method, baseline_method
 
+SVR_DEFAULTS = {"C": 1.0, "epsilon": 0.1, "tol": 1e-3}  # LIBSVM's; each is in the units of the target
+
 
 def make_baseline(name: str, random_state: int = 0, **settings: Any) -> Any:
     """Return an unfitted estimator that scales and encodes its input.
@@ -68,6 +70,23 @@ def tuning_grid(name: str, settings: dict[str, Any], grid: dict[str, list[Any]] 
             prefix += "estimator__"
     choices = method.grid if grid is None else grid
     return {prefix + key: values for key, values in choices.items() if key not in settings}
+
+
+def in_target_units(arguments: dict[str, Any], spread: float) -> dict[str, Any]:
+    """Return an SVR's arguments for a target of this standard deviation, given those for a standardised target.
+
+    The solution is the same, and the model needs nothing around it to scale its predictions back.
+
+    Examples
+    --------
+    >>> in_target_units({"C": "cv", "epsilon": 0.5}, 1000.0)
+    {'C': 'cv', 'epsilon': 500.0, 'tol': 1.0}
+    """
+    scaled = dict(arguments)
+    for key, default in SVR_DEFAULTS.items():
+        value = arguments.get(key, default)
+        scaled[key] = value if value == "cv" else value * (spread or 1.0)
+    return scaled
 
 
 def _stands_alone(method: Method, settings: dict[str, Any]) -> bool:

@@ -37,8 +37,7 @@ class Method(NamedTuple):
     @property
     def ours(self) -> bool:
         """Whether it is one of kernsift's learners, with nothing around it, so that it can be saved as a model file."""
-        wrapped = self.one_against_rest or (self.regression and self.takes != "objects")
-        return is_learner(self.reference) and not wrapped
+        return is_learner(self.reference) and not self.one_against_rest
 
 
 _LINEAR = "sklearn.linear_model"
@@ -97,7 +96,7 @@ METHODS = {
     "mlp_regression": Method("sklearn.neural_network:MLPRegressor", _NETWORK, _DECAY, "dense", regression=True),
     "parzen_regression": Method(f"{_OWN}.parzen:ParzenRegressor", {}, _WINDOW, regression=True),
     "sgd_regression": Method(f"{_LINEAR}:SGDRegressor", {}, _DECAY, regression=True),
-    "svr": Method("sklearn.svm:SVR", {}, _RBF, regression=True, shared=_SVM),
+    "svr": Method("kernsift.svm:SVR", {}, _RBF, regression=True, shared=_SVM),
     "pca_regression": Method(f"{_OWN}.components:ComponentRegressor", {}, _COMPONENTS, "dense", regression=True),
     "relevance_regression": Method("kernsift:RelevanceRegressor", takes="objects", shared=_BUDGET, regression=True),
     "streaming_regression": Method(

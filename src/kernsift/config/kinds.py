@@ -112,7 +112,9 @@ class Timed(OnData):
     degree: Count = setting(3, "The degree of `poly`.")
     coef0: Number = setting(0.0, "The constant of `poly`.")
     standardise: bool | None = setting(
-        None, "Whether to scale features for the SVMs; by default, all but libsvm files."
+        None,
+        "Whether to scale features for the SVMs; by default, all but libsvm files. An SVR's `C` and `epsilon` are then "
+        "for a standardised target.",
     )
     seeds: Count = setting(1, "The number of repeats of each measurement.")
     time_limit: Positive = setting(3600, "The seconds for each. Past them, the method shows as over the limit.")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ParameterGrid
 
-from kernsift.baselines.making import make_baseline, tuning_grid
+from kernsift.baselines.making import in_target_units, make_baseline, tuning_grid
 from kernsift.baselines.references import is_learner, resolve
 from kernsift.baselines.table import TRIVIAL, baseline_method, name_for_task
 from kernsift.compare.families import default_embedding
@@ -78,16 +78,15 @@ class Fitter:
         if self.method.regression not in (None, self.dataset.regression):
             raise ValueError(f"this method is for {'regression' if self.method.regression else 'classification'}")
         arguments = self._arguments(train)
-        estimator = make_baseline(self.name, seed, **arguments)
         grid = tuning_grid(self.name, arguments, self.grid) if n_folds else {}
+        candidates = list(ParameterGrid(grid))
+        settings = candidates
+        if self.ours and self.name == "svr":
+            settings = [in_target_units(arguments | each, float(np.std(train.labels))) for each in candidates]
+        estimator = make_baseline(self.name, seed, **arguments)
         began = time.perf_counter()
-        chosen = {}
-        if grid:
-            labels = np.asarray(train.labels)
-            folds = make_folds(n_folds, labels, train.groups, seed, not self.dataset.regression)
-            search = GridSearchCV(estimator, grid, cv=folds, scoring=_scorer(self.metric), refit=False)
-            chosen = search.fit(in_memory(train), labels).best_params_
-            estimator.set_params(**chosen)
+        best = self._search(estimator, settings, train, seed, n_folds) if len(settings) > 1 else 0
+        estimator.set_params(**settings[best])
         if self.ours:
             estimator.fit(train)
         else:
@@ -95,11 +94,19 @@ class Fitter:
         row = {
             "fit_seconds": time.perf_counter() - began,
             "model_bytes": len(pickle.dumps(estimator.model_ if self.ours else estimator)),
-            "chosen": ", ".join(f"{key.rpartition('__')[2]} {value}" for key, value in chosen.items()),
+            "chosen": ", ".join(f"{key.rpartition('__')[2]} {value}" for key, value in candidates[best].items()),
         }
         if self.settings["class_weight"] and not self.dataset.regression and self.name not in TRIVIAL:
             row["weighted"] = "class_weight" in arguments
         return estimator, row
+
+    def _search(self, estimator: Any, settings: list[dict[str, Any]], train: Subset, seed: int, n_folds: Any) -> int:
+        """The position of the settings that do best in a cross-validation."""
+        labels = np.asarray(train.labels)
+        folds = make_folds(n_folds, labels, train.groups, seed, not self.dataset.regression)
+        grids = [{key: [value] for key, value in each.items()} for each in settings]
+        search = GridSearchCV(estimator, grids, cv=folds, scoring=_scorer(self.metric), refit=False)
+        return search.fit(in_memory(train), labels).best_index_
 
     def _arguments(self, train: Subset) -> dict[str, Any]:
         """The method's own arguments, and those of the experiment's settings that its class has a parameter for."""

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from kernsift.baselines.large import large_method, make_large
+from kernsift.baselines.making import in_target_units
 from kernsift.baselines.vectors import Vectors
 from kernsift.compare.families import default_embedding
 from kernsift.compute.budget import processor_limit
@@ -23,6 +25,7 @@ from kernsift.experiments.splitting import Splitter, sample_rows
 from kernsift.parallel import cluster, current_workers
 
 WARM_UP_ROWS = 200
+TUNING_ROWS = 10_000  # on which the exact SVM takes seconds
 WARM_UP_TASKS = 4  # for each thread of the cluster, so that every one gets some
 
 
@@ -49,35 +52,50 @@ def _train(context: Context) -> Iterator[Row | None]:
     choose_backend(settings["device"], 0)  # a missing device is the run's fault, not this method's
     train, test = Splitter(dataset, settings).split(0)
 
-    def in_its_form(source: Subset) -> Any:
-        return source if about.takes == "source" else in_memory(source, train)
-
     with _cluster(context):
         if about.ours:
             _warm_up(context, dataset, train)
         yield None
-        estimator = _estimator(settings, dataset, train)
-        workers_at_start = current_workers()
-        began = time.perf_counter()
-        if about.takes == "source":
-            estimator.fit(train)
-        else:
-            estimator.fit(in_its_form(train), train.labels)
-        row: Row = {"fit_seconds": time.perf_counter() - began, "rows": len(train), "objects": count_objects(estimator)}
-        if settings.get("pool", {}).get("scheduler") in ("local", "threads"):
-            row["processors"] = processor_limit()
-        if workers_at_start:
-            row["workers_used"] = len(workers_at_start & current_workers())
+        estimator, row = _timed_fit(settings, dataset, train)
 
-    for name in ("sampling_seconds", "training_seconds"):
-        if hasattr(estimator, f"{name}_"):
-            row[name] = getattr(estimator, f"{name}_")
     is_first = settings["part"] == "test" and settings["repeat"] == 0
     if test is None or (is_first and about.ours):
         save_model(estimator, context.folder, about.ours)
     if test is not None:
-        row = assess(estimator, in_its_form(test), train, test, metric, context.folder if is_first else None) | row
+        X = test if about.takes == "source" else in_memory(test, train)
+        row = assess(estimator, X, train, test, metric, context.folder if is_first else None) | row
     yield row
+
+
+def _timed_fit(settings: dict[str, Any], dataset: Dataset, train: Subset) -> tuple[Any, Row]:
+    """The fitted estimator, and what it cost. Its time includes reading the rows and any tuning."""
+    about = large_method(settings["method"])
+    began = time.perf_counter()
+    chosen = {}
+    if "cv" in settings["svm"].values() and not about.ours:
+        chosen = _tuned_for_peer(settings, dataset, train)
+    seconds = time.perf_counter() - began
+
+    estimator = _estimator(settings | {"svm": settings["svm"] | chosen}, dataset, train)
+    workers_at_start = current_workers()
+    began = time.perf_counter()
+    if about.takes == "source":
+        estimator.fit(train)
+    else:
+        estimator.fit(in_memory(train), train.labels)
+    seconds += time.perf_counter() - began
+
+    row: Row = {"fit_seconds": seconds, "rows": len(train), "objects": count_objects(estimator)}
+    if about.ours:
+        chosen = _chosen(estimator, settings)
+        if settings["pool"]["scheduler"] in ("local", "threads"):
+            row["processors"] = processor_limit()
+    if workers_at_start:
+        row["workers_used"] = len(workers_at_start & current_workers())
+    for name in ("sampling_seconds", "training_seconds"):
+        if hasattr(estimator, f"{name}_"):
+            row[name] = getattr(estimator, f"{name}_")
+    return estimator, row | {f"chosen_{key}": value for key, value in chosen.items()}
 
 
 def _cluster(context: Context) -> AbstractContextManager[None]:
@@ -106,12 +124,21 @@ def _warm_up(context: Context, dataset: Dataset, train: Subset) -> None:
         _estimator(settings | {"own": settings["own"] | taken}, dataset, few).fit(few).predict(few)
 
 
+def _standardises(settings: dict[str, Any], dataset: Dataset) -> bool:
+    return dataset.format != "libsvm" if settings["standardise"] is None else settings["standardise"]
+
+
 def _estimator(settings: dict[str, Any], dataset: Dataset, train: Subset) -> Any:
     about = large_method(settings["method"])
-    standardise = dataset.format != "libsvm" if settings["standardise"] is None else settings["standardise"]
+    standardise = _standardises(settings, dataset)
     arguments = settings["svm"] | settings["own"]
     if "functions" in about.settings and "functions" in arguments:
         arguments["functions"] = make_functions(arguments["functions"], train)
+    if "epsilon" in about.settings and not dataset.regression:
+        arguments.pop("epsilon", None)
+    elif "epsilon" in about.settings and standardise:
+        arguments = in_target_units(arguments, float(np.std(train.labels)))
+
     offered = {"random_state": settings["seed"] + settings["repeat"], "n_rows": len(train)}
     if settings["class_weight"] and not dataset.regression:
         offered["class_weight"] = settings["class_weight"]
@@ -125,3 +152,20 @@ def _estimator(settings: dict[str, Any], dataset: Dataset, train: Subset) -> Any
     if about.takes == "dense" or (about.takes == "sparse" and standardise):
         return make_pipeline(Vectors(about.takes), estimator)
     return estimator
+
+
+def _tuned_for_peer(settings: dict[str, Any], dataset: Dataset, train: Subset) -> dict[str, float]:
+    """Numbers for the settings that are "cv", for a method that cannot tune them: kernsift's SVM does, on a sample."""
+    sample = Subset(train, sample_rows(train, TUNING_ROWS, dataset.regression, settings["seed"]))
+    svm = {"kernel": "linear"} | settings["svm"]  # a method that takes no kernel is linear
+    tuner = _estimator(settings | {"method": "exact", "svm": svm, "own": {}}, dataset, sample).fit(sample)
+    chosen = _chosen(tuner, settings)
+    if "C" in chosen and dataset.regression and _standardises(settings, dataset):
+        chosen["C"] /= float(np.std(sample.labels)) or 1.0  # as a config gives it, for a standardised target
+    return chosen
+
+
+def _chosen(svm: Any, settings: dict[str, Any]) -> dict[str, float]:
+    """What a fitted SVM chose for the settings that are "cv". A linear one has no gamma."""
+    tuned = [key for key, value in settings["svm"].items() if value == "cv"]
+    return {key: getattr(svm, f"{key}_", 1.0) for key in tuned}
