@@ -9,6 +9,7 @@ from kernsift.compute.arrays import Array
 from kernsift.model.metrics import METRICS, jackknife_error
 
 QUANTILE = 1.96  # of the normal distribution, for 95%
+NEGLIGIBLE = 0.1  # of a score's own margin; two solvers of one problem differ by less, but consistently
 SIGNED_METRICS = ("mcc", "r2")  # the others cannot be negative
 
 
@@ -80,4 +81,5 @@ class Runs:
         if not np.array_equal(self.test_rows, other.test_rows):  # the splits differ, so the runs cannot be paired
             return bool(advantage > np.hypot(self.half_width(), other.half_width()))
         jackknives = [ours - theirs for ours, theirs in zip(self.jackknives, other.jackknives, strict=True)]
-        return bool(advantage > replace(self, scores=self.scores - other.scores, jackknives=jackknives).half_width())
+        difference = replace(self, scores=self.scores - other.scores, jackknives=jackknives)
+        return bool(advantage > max(difference.half_width(), NEGLIGIBLE * self.half_width()))

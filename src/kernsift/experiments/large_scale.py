@@ -24,7 +24,7 @@ from kernsift.experiments.measure import assess, count_objects, experiment_metri
 from kernsift.experiments.splitting import Splitter, sample_rows
 from kernsift.parallel import cluster, current_workers
 
-WARM_UP_ROWS = 200
+WARM_UP_ROWS = 2000  # fewer do not reach the code for large problems, which would then compile on the clock
 TUNING_ROWS = 10_000  # on which the exact SVM takes seconds
 WARM_UP_TASKS = 4  # for each thread of the cluster, so that every one gets some
 
@@ -118,7 +118,7 @@ def _warm_up(context: Context, dataset: Dataset, train: Subset) -> None:
     settings = context.settings
     few = Subset(train, sample_rows(train, WARM_UP_ROWS, dataset.regression, seed=0))
     n_threads = (settings["pool"]["workers"] or context.threads) * settings["pool"]["threads"]
-    small = {"sample_size": 64, "n_estimators": WARM_UP_TASKS * n_threads, "max_objects": 8}
+    small = {"sample_size": WARM_UP_ROWS // 4, "n_estimators": WARM_UP_TASKS * n_threads, "max_objects": 8}
     taken = {key: value for key, value in small.items() if key in large_method(settings["method"]).settings}
     with suppress(ValueError):  # the real fit will meet the same error, or else a few rows were too few
         _estimator(settings | {"own": settings["own"] | taken}, dataset, few).fit(few).predict(few)

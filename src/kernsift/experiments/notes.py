@@ -18,8 +18,8 @@ def notes(settings: dict[str, Any], tables: Tables) -> list[str]:
         details = [f"{key} {value}" for key, value in cells[best["cell"]].items() if key in settings["setting_keys"]]
         title = ", ".join([best["method"], *details])
         sentences.append(f"Over all the problems, “{title}” has the best mean rank, {best['mean_rank']:.3g}.")
-    if "status" in summary and (n_failed := (summary["status"] != "done").sum()):
-        sentences.append(f"{n_failed} of the summary's {len(summary)} rows did not finish; its status says why.")
+    if "status" in summary and (failed := summary.loc[summary["status"] != "done", "method"].unique().tolist()):
+        sentences.append(f"Did not finish: {'; '.join(failed)}. The summary says why.")
     if experiment["kind"] in BY_KIND:
         first_cell = {name: table[table["cell"] == 0] for name, table in tables.items()}
         found = BY_KIND[experiment["kind"]](experiment, first_cell)

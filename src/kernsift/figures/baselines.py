@@ -26,14 +26,14 @@ COSTS = ("fit_seconds", "predict_microseconds", "model_bytes")
 def ranking(tables: Tables) -> Figure:
     """Draw each method's score with its interval, best first."""
     summary = tables["summary"]
-    figure, (axes,) = panels(1, width=8, height=1.3 + 0.25 * len(summary))
+    figure, (axes,) = panels(1, width=10, height=1.3 + 0.25 * len(summary))
     places = np.arange(len(summary))
     axes.hlines(places, summary["low"], summary["high"], color=COLOURS[0])
     axes.plot(summary["score"], places, "o")
     for place, status in zip(places, summary["status"], strict=True):
         if status != "done":
             axes.text(
-                0.01, place, short(status, 90), transform=axes.get_yaxis_transform(), va="center", color=COLOURS[1]
+                0.01, place, short(status, 80), transform=axes.get_yaxis_transform(), va="center", color=COLOURS[1]
             )
     axes.set_yticks(places, [short(name) for name in summary["method"]])
     axes.set(xlabel=f"{score_title(summary)}, with its 95% confidence interval", ylim=(len(summary) - 0.5, -0.5))

@@ -48,7 +48,8 @@ def _draw_quality(axes: Any, points: pd.DataFrame, summary: pd.DataFrame) -> Non
     greater_is_better = METRICS[metric].greater_is_better
     means = line[metric].dropna().sort_values(ascending=not greater_is_better)
     shown = line.loc[means.index[: math.ceil(BETTER_SHARE * len(means))], ["least", "most"]].to_numpy().ravel()
-    shown = np.append(shown, [chosen[metric], on_random_objects[metric]])
+    better_of = max if greater_is_better else min
+    shown = np.append(shown, [chosen[metric], on_random_objects[metric], better_of(chosen[metric], linear[metric])])
     margin = 0.15 * (np.nanmax(shown) - np.nanmin(shown))
     if margin > 0:
         axes.set_ylim(max(np.nanmin(shown) - margin, min(0, np.nanmin(shown))), np.nanmax(shown) + margin)
