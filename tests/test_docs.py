@@ -33,10 +33,13 @@ def files(command, rings, random):
         np.save(f"{prefix}similarity.npy", X @ X.T)
         np.savetxt(f"{prefix}distance.csv", cdist(X, X), delimiter=",")
     np.savetxt("labels.txt", y, "%d")
-    for name, letters in (("chains", "VDKI"), ("states", "EC")):
+    for name, letters in (("chains", "VDKI"), ("states", "HEC")):
         Path(f"{name}.fasta").write_text(
             "".join(f">{k}\n{''.join(random.choice(list(letters), 45))}\n" for k in range(3))
         )
+    genes = [f">{k}\n{''.join(random.choice(list('AC' if label else 'GT'), 30))}\n" for k, label in enumerate(y)]
+    Path("genes.fasta").write_text("".join(genes))
+    np.savetxt("families.txt", y, "%d")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -45,9 +45,9 @@ def main(argv: list[str] | None = None) -> None:
         words, extra = words[: words.index("--")], {"options": words[words.index("--") + 1 :]}
     arguments: dict[str, Any] = vars(build_parser().parse_args(words)) | extra
     command = arguments.pop("command")
-    if command == "predict":  # it is mostly imports, whose many objects the collector would search again and again
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    # A short command is mostly imports, whose many objects the collector would search again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         getattr(import_module(f"kernsift.{COMMANDS[command]}"), command.replace("-", "_"))(**arguments)
         sys.stdout.flush()

@@ -104,7 +104,7 @@ class Encoding:
     Examples
     --------
     >>> import pandas as pd
-    >>> frame = pd.DataFrame({"mass": ["70 kg", "NA", "65 kg", "80 kg"], "gene": ["AA", "aa", "AA", "aa"]})
+    >>> frame = pd.DataFrame({"mass": ["70 kg", "NA", "65 kg", "80 kg"], "sex": ["f", "m", "f", "m"]})
     >>> numbers, codes, blocks = Encoding.fit(frame).transform(frame)
     >>> numbers[:, 0].tolist(), codes[:, 0].tolist()
     ([70.0, nan, 65.0, 80.0], [0, 1, 0, 1])
