@@ -12,7 +12,8 @@ wildcard_constraints:
 def step(stage):
     """The command that runs a job of the module kernsift.experiments.STAGE."""
     return (
-        f'"$KERNSIFT_PYTHON" -P -m kernsift step {stage} --work {shlex.quote(WORK)} '
+        '"${{KERNSIFT_CONDA_PYTHON:-$KERNSIFT_PYTHON}}" '
+        f"-P -m kernsift step {stage} --work {shlex.quote(WORK)} "
         "{output.record:q} --threads {threads} --log {log:q} <<< {params.instructions:q}"
     )
 

@@ -22,7 +22,7 @@ def conda_environment() -> str:
     del environment["name"]
 
     folder = cache_folder("conda") / digest(str(PACKAGE), environment)
-    environment["variables"] = {"KERNSIFT_PYTHON": "python", "PYTHONPATH": str(folder)}
+    environment["variables"] = {"KERNSIFT_CONDA_PYTHON": "python", "PYTHONPATH": str(folder)}
     file = folder / "environment.yaml"
     if not file.exists():
         with atomic(folder / "kernsift", durable=False) as link:

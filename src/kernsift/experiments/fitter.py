@@ -100,6 +100,12 @@ class Fitter:
             row["weighted"] = "class_weight" in arguments
         return estimator, row
 
+    def warm_up(self, train: Subset) -> None:
+        """Fit a few rows, so that imports and compiled code are loaded before anything is timed."""
+        few = Subset(train, sample_rows(train, WARM_UP_ROWS, self.dataset.regression, seed=0))
+        with suppress(ValueError):  # the real fit will meet the same error, or else a few rows were too few
+            self.fit(few, 0, None)[0].predict(self.rows_for(few, few))
+
     def _search(self, estimator: Any, settings: list[dict[str, Any]], train: Subset, seed: int, n_folds: Any) -> int:
         """The position of the settings that do best in a cross-validation."""
         labels = np.asarray(train.labels)
@@ -157,11 +163,8 @@ def _fits(context: Context, training_sets: TrainingSets) -> Iterator[Row | None]
     fitter = Fitter(settings["method"], dataset, settings, settings["own"], settings["grid"])
     yield None
 
-    first = splits[0][0]
-    few = Subset(first, sample_rows(first, WARM_UP_ROWS, dataset.regression, seed=0))
-    with suppress(ValueError):  # untimed, so that imports and compiled code are loaded
-        fitter.fit(few, 0, None)[0].predict(fitter.rows_for(few, few))
-
+    if settings["part"] == "test":  # no other part's time is reported
+        fitter.warm_up(splits[0][0])
     for number, (whole, test) in enumerate(splits):
         seed = settings["seed"] + number
         sets = training_sets(context, dataset, whole, seed)
