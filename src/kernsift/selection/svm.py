@@ -166,14 +166,18 @@ class _Search:
         self.verdicts: dict[_Point, Verdict] = {}
         self.machines: dict[_Point, list[Machine]] = {}
 
-        # From here on, rows are numbered within the sample. A precomputed matrix needs its own numbers.
-        rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
+        # From here on, rows are numbered within the sample. That is sorted by class, so that the values of a pair of
+        # classes lie together. A precomputed matrix keeps its own order.
         self.sample = data
-        if len(rows) < len(data) and settings.kernel != "precomputed":
-            self.sample = Training(
-                Subset(data.source, rows), data.inputs, data.targets[rows], data.weights[rows], None, data.classes
-            )
-            folds = [(np.searchsorted(rows, kept), np.searchsorted(rows, held)) for kept, held in folds]
+        if settings.kernel != "precomputed":
+            rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
+            if data.classes is not None:
+                rows = rows[np.argsort(data.targets[rows], kind="stable")]
+            source = Subset(data.source, rows)
+            self.sample = Training(source, data.inputs, data.targets[rows], data.weights[rows], None, data.classes)
+            places = np.zeros(len(data), np.intp)
+            places[rows] = np.arange(len(rows))
+            folds = [(np.sort(places[kept]), places[held]) for kept, held in folds]
         self.folds = [(kept[self.sample.weights[kept] > 0], held) for kept, held in folds]
         if settings.supervised:
             share = replace(settings, memory_mb=settings.memory_mb / len(folds))

@@ -19,7 +19,8 @@ from kernsift.data.sources import Objects
 from kernsift.fitting.svm.vectors import Vectors
 from kernsift.fitting.training import Training
 from kernsift.parallel import Tasks
-from kernsift.solvers.smo.kernels import COSTLY, Kernel, StoredKernel
+from kernsift.solvers.smo.decomposition import COSTLY
+from kernsift.solvers.smo.kernels import Kernel, StoredKernel
 
 BLOCKS_SHARE = 0.5  # of the memory budget; held points take up to a quarter, and rows on their way the rest
 SCAN_WORK = 5e8  # multiplications in one task of a scan, about 10 ms

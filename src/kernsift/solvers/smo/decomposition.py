@@ -12,12 +12,13 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.compute.threads import raise_if_cancelled
-from kernsift.solvers.smo.kernels import COSTLY, BlockCache, Kernel
+from kernsift.solvers.smo.kernels import BlockCache, Kernel
 from kernsift.solvers.smo.newton import newton_cost, newton_step
 from kernsift.solvers.smo.steps import optimality, smo, update_residuals
 
 ROUND_GAIN = 20  # a round divides the violation by this; going further is wasted while other variables are held
 MIN_BOUNDED = 1024  # variables at a bound that a working set offers room to
+COSTLY = 150  # multiplications for a kernel value, above which computing values costs more than the steps
 LOCAL_BLOCK = 1024  # variables at which a working set of a local kernel stops adding neighbourhoods
 CENTRES = 32  # the worst violators, whose neighbourhoods are considered
 NEIGHBOURS_ABOVE = 1e-8  # a kernel value
@@ -28,7 +29,8 @@ BURST_VISITS = 5e7  # to variables, in one compiled call: about 50 ms, after whi
 class Variables:
     """Some variables of a dual. Their `residuals` are the gradient, linear - K coef."""
 
-    rows: Array
+    numbers: Array  # in the dual
+    rows: Array  # in the kernel
     residuals: Array
     coef: Array
     lower: Array
@@ -45,6 +47,13 @@ class Variables:
         """Take over the progress of `part`, which was `self[chosen]`."""
         self.coef[chosen] = part.coef
         self.residuals[chosen] = part.residuals
+
+    def spread_out(self, slots: Array, size: int) -> Self:
+        """These variables in the given places among `size`. The others are fixed at zero, and so take no part."""
+        spread = type(self)(*(np.zeros(size, getattr(self, field.name).dtype) for field in fields(self)))
+        for field in fields(self):
+            getattr(spread, field.name)[slots] = getattr(self, field.name)
+        return spread
 
     @property
     def n_groups(self) -> int:
@@ -123,10 +132,11 @@ class Decomposition:
             if violation < tol:
                 return
             chosen = self._working_set(active, levels, violation)
-            chosen = chosen[self.cache.order(active.rows[chosen])]
-            part, steps_before = active[chosen], self.steps
-            goal = tol if len(part) == len(active) else max(tol, violation / ROUND_GAIN)
-            self.optimise_block(self.cache.block(part.rows), part, goal)
+            slots = self.cache.load(active.numbers[chosen], active.rows[chosen])
+            padded, steps_before = active[chosen].spread_out(slots, len(self.cache.block)), self.steps
+            goal = tol if len(chosen) == len(active) else max(tol, violation / ROUND_GAIN)
+            self.optimise_block(self.cache.block, padded, goal)
+            part = padded[slots]
             if self.steps == steps_before:
                 return
             others = np.delete(np.arange(len(active)), chosen)

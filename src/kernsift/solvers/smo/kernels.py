@@ -10,7 +10,8 @@ from kernsift.compute.jit import compiled
 from kernsift.solvers.smo.steps import MAX_BLOCK
 
 MIN_BLOCK = 64  # rows, whatever the budget
-COSTLY = 150  # multiplications for a value; above this, copying an old value beats computing it again
+COPY_COST = 25  # multiplications that take as long as keeping a value in the block, in place of computing it again
+FULLNESS = 0.75  # a block that is emptier than this is made smaller, since every step visits the spare slots too
 
 
 class Kernel(ABC):
@@ -58,8 +59,8 @@ class Kernel(ABC):
 
     @property
     def max_block(self) -> int:
-        """The side of the largest block. There must be room for the next block, or a Newton step, beside it."""
-        return int(np.clip(np.sqrt(self.memory / 2 / self.dtype.itemsize), MIN_BLOCK, MAX_BLOCK))
+        """The side of the largest block, with room beside it for the values that replace some of its own."""
+        return int(np.clip(np.sqrt(self.memory / 1.25 / self.dtype.itemsize), MIN_BLOCK, MAX_BLOCK))
 
 
 class StoredKernel(Kernel):
@@ -83,34 +84,51 @@ class StoredKernel(Kernel):
 
 
 class BlockCache:
-    """Makes square blocks of a kernel. Where values are costly, those in the last block are not computed again."""
+    """A square block of a kernel that is kept from round to round, so that only the newcomers' values are computed.
+
+    Each variable of the working set has a slot: a row and a column of the block. Spare slots hold stale values.
+    """
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
+        self.numbers = np.zeros(0, np.intp)  # of the variable in each slot, or -1
         self.rows = np.zeros(0, np.intp)
-        self.values = np.zeros((0, 0), kernel.dtype)
+        self.block = np.zeros((0, 0), kernel.dtype)
 
-    def order(self, rows: Array) -> Array:
-        """The order in which `block` must be given these rows: those that are in the last block come first."""
-        return np.argsort(~np.isin(rows, self.rows), kind="stable")
+    def load(self, numbers: Array, rows: Array) -> Array:
+        """Make the block hold the variables with these numbers and kernel rows, and return their slots."""
+        count = len(numbers)
+        kept = np.flatnonzero(np.isin(self.numbers, numbers))
+        fits = FULLNESS * len(self.block) <= count <= len(self.block)
+        size = len(self.block) if fits else max(count, min(int(count / FULLNESS**0.4), self.kernel.max_block))
+        both_fit = fits or size**2 + len(self.block) ** 2 <= self.kernel.max_block**2
+        if not both_fit or len(kept) * self.kernel.cost <= count * COPY_COST:
+            self.block = np.zeros((0, 0), self.kernel.dtype)  # let go of the old one first
+            self.numbers, self.rows = numbers.copy(), rows.copy()
+            self.block = self.kernel.between(self.rows, self.rows)
+            return np.arange(count)
+        if not fits:
+            self._resize(kept, size)
+        is_new = ~np.isin(numbers, self.numbers)
+        spare = np.flatnonzero(~np.isin(self.numbers, numbers))[: np.count_nonzero(is_new)]
+        self.numbers[spare], self.rows[spare] = numbers[is_new], rows[is_new]
+        self.numbers[~np.isin(self.numbers, numbers)] = -1
+        used = np.flatnonzero(self.numbers >= 0)
+        for span in spans(len(spare), max(1, self.kernel.max_block // 8)):
+            others = np.setdiff1d(used, spare[span.stop :])  # the later newcomers will meet these in their turn
+            _scatter(self.kernel.between(self.rows[spare[span]], self.rows[others]), spare[span], others, self.block)
+        by_number = np.argsort(self.numbers)
+        return by_number[np.searchsorted(self.numbers, numbers, sorter=by_number)]
 
-    def block(self, rows: Array) -> Array:
-        """K[rows, rows]"""
-        if self.kernel.cost <= COSTLY:
-            return self.kernel.between(rows, rows)
-        known = np.count_nonzero(np.isin(rows, self.rows))
-        old, new = rows[:known], rows[known:]
-        by_row = np.argsort(self.rows)
-        places = by_row[np.searchsorted(self.rows, old, sorter=by_row)]
-        block = np.empty((len(rows), len(rows)), self.kernel.dtype)
-        _gather(self.values, places, places.astype(np.uintp), block)
-        self.rows, self.values = rows, block
-        if len(new):
-            block[known:, known:] = self.kernel.between(new, new)
-        if len(new) and known:
-            block[known:, :known] = self.kernel.between(new, old)
-            _mirror(block, known)
-        return block
+    def _resize(self, kept: Array, size: int) -> None:
+        block = np.zeros((size, size), self.kernel.dtype)
+        _gather(self.block, kept, kept.astype(np.uintp), block)
+        spare = np.full(size - len(kept), -1)
+        self.block, self.numbers, self.rows = (
+            block,
+            np.append(self.numbers[kept], spare),
+            np.append(self.rows[kept], spare),
+        )
 
 
 @compiled()
@@ -123,12 +141,17 @@ def _gather(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
 
 
 @compiled()
-def _mirror(block: Array, edge: int) -> None:
-    """Copy block[edge:, :edge] across the diagonal, in strips that stay in the processor's cache."""
-    for first in range(edge, len(block), 64):
-        for i in range(edge):
-            for j in range(first, min(first + 64, len(block))):
-                block[i, j] = block[j, i]
+def _scatter(strip: Array, rows: Array, columns: Array, block: Array) -> None:
+    """Write block[rows, columns] and its mirror image, the latter in bands that stay in the processor's cache."""
+    for i in range(len(rows)):
+        source, target = strip[i], block[rows[i]]
+        for j in range(len(columns)):
+            target[np.uintp(columns[j])] = source[j]
+    for first in range(0, len(rows), 64):
+        for j in range(len(columns)):
+            target = block[columns[j]]
+            for i in range(first, min(first + 64, len(rows))):
+                target[np.uintp(rows[i])] = strip[i, j]
 
 
 @compiled()

@@ -102,12 +102,15 @@ class _Solver:
     ) -> None:
         self.kernel, self.dual, self.tol, self.report = kernel, dual, tol, report
         self.variables = Variables(
-            dual.rows, dual.linear.copy(), dual.start.copy(), dual.lower, dual.upper, dual.groups
+            np.arange(len(dual)), dual.rows, dual.linear.copy(), dual.start.copy(), dual.lower, dual.upper, dual.groups
         )
         self.decomposition = Decomposition(kernel, max_steps, self._report)
         self.active = np.zeros(0, np.intp)
         self.slack = np.full(len(dual), -np.inf)  # when each variable was last active or scanned
         self.drift = np.zeros(len(dual))  # the most that its slack can have changed since
+        moved = np.flatnonzero(dual.start)
+        self.moves = [(moved, dual.start[moved])]  # each change of the solution, beginning from zero
+        self.moves_seen = np.zeros(len(dual), np.int16)  # how many of them each residual takes into account
         self.spread = float(np.ptp(dual.linear))
         self.seen = len(dual)
 
@@ -132,7 +135,7 @@ class _Solver:
             levels, violation = self._optimality()
             if self.kernel.precise is not None and self._goal(violation) < self.tol:
                 self._shrink()
-                self._refresh(self.active, self.kernel.precise)
+                self._recompute(self.active, self.kernel.precise)
                 levels, violation = self._optimality()
                 corrections += 1
                 if corrections == MAX_CORRECTIONS:
@@ -178,11 +181,23 @@ class _Solver:
     def _scan(self, due: Array) -> None:
         """Bring the variables of this mask up to date, and make them active."""
         due[self.active] = False
-        self._refresh(np.flatnonzero(due), self.kernel)
+        stale = np.flatnonzero(due & (self.moves_seen < len(self.moves)))
         due[self.active] = True
         self.active = np.flatnonzero(due)
 
-    def _refresh(self, chosen: Array, kernel: Kernel) -> None:
+        # Late in a solve, few weights have changed since a row was last seen, so it is cheaper to add the changes.
+        n_support, change = np.count_nonzero(self.variables.coef), np.zeros(len(self.dual))
+        for seen in reversed(range(len(self.moves))):
+            moved, amounts = self.moves[seen]
+            change[moved] += amounts
+            if not len(stale) or np.count_nonzero(change) >= n_support:
+                break
+            recent = self.moves_seen[stale] >= seen
+            chosen, stale = stale[recent], stale[~recent]
+            self.variables.residuals[chosen] -= product(self.kernel, self.dual.rows[chosen], self.dual.rows, change)
+        self._recompute(stale, self.kernel)
+
+    def _recompute(self, chosen: Array, kernel: Kernel) -> None:
         scores = product(kernel, self.dual.rows[chosen], self.dual.rows, self.variables.coef)
         self.variables.residuals[chosen] = self.dual.linear[chosen] - scores
 
@@ -192,6 +207,7 @@ class _Solver:
         levels, violation = active.optimality()
         slack = active.slack(levels)
         self.slack[self.active], self.drift[self.active] = slack, 0.0
+        self.moves_seen[self.active] = len(self.moves)
         band = min(NEAR * self.spread, 3 * max(violation, self.tol))
         stays = slack <= band
         stays[active.worst(levels, ~stays, MIN_SPARE)] = True
@@ -206,6 +222,7 @@ class _Solver:
         coef_change = active.coef - self.variables.coef[self.active]
         score_change = self.variables.residuals[self.active] - active.residuals
         self.variables.update(self.active, active)
+        self.moves.append((self.active[coef_change != 0], coef_change[coef_change != 0]))
         if self.kernel.normalised:
             distance = np.sqrt(abs(coef_change @ score_change))  # that the weight vector moved
             self.drift += distance + np.abs(active.optimality()[0] - levels_before).max()
