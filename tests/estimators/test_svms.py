@@ -1,5 +1,6 @@
 """The five SVMs, against LIBSVM as scikit-learn calls it."""
 
+import sys
 import tracemalloc
 
 import numpy as np
@@ -126,6 +127,35 @@ def test_many_classes_keep_libsvms_layout(random, tmp_path):
     np.testing.assert_allclose(ours.decision_function(X[:30]), theirs.decision_function(X[:30]), atol=1e-4)
     ours.save(tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < 1.2 * theirs.dual_coef_.nbytes
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGINT to send")
+@pytest.mark.parametrize("classes", [2, 6])
+def test_ctrl_c_stops_a_long_fit(python, classes):
+    """Each fit would take minutes, and with six classes it runs on two threads."""
+    code = f"""
+import os, signal, threading
+import numpy as np
+from kernsift.svm import SVC
+from kernsift.solvers.smo import decomposition
+
+smo, calls = decomposition.smo, []
+
+def interrupted_smo(*arguments):
+    calls.append(1)
+    if len(calls) == 5:
+        os.kill(os.getpid(), signal.SIGINT)
+    return smo(*arguments)
+
+decomposition.smo = interrupted_smo
+rng = np.random.default_rng(0)
+try:
+    SVC(C=1e6, tol=1e-9).fit(rng.normal(size=(12_000, 4)), rng.integers({classes}, size=12_000))
+except KeyboardInterrupt:
+    print(len(calls), threading.active_count())
+"""
+    calls, threads = map(int, python(code, OMP_NUM_THREADS="2").stdout.split())
+    assert calls < 12 and threads <= 2  # the main one, and perhaps the progress bar's
 
 
 def test_a_step_limit_warns(rings):

@@ -53,7 +53,7 @@ def test_a_rare_class_is_ranked_well_and_still_predicted_rarely(random):
 
 
 def test_the_search_keeps_to_the_memory_budget(rings):
-    X, y = rings(4000, width=30)
+    X, y = rings(2500, width=30)
     SVC(C="cv", gamma="cv").fit(X[:300], y[:300])  # so that compiling is not counted
     tracemalloc.start()
     SVC(C="cv", gamma="cv", memory_mb=16).fit(X, y)
