@@ -194,6 +194,8 @@ def test_a_data_frames_counter_is_set_aside_in_every_sample(random):
         assert Table().fit(sample).transform(frame[["x"]]).shape == (5000, 1)
     assert not frame.attrs
     assert Table(keep="case").fit(sample).transform(frame).shape == (5000, 2)
+    sample.attrs["keep"] = ["case"]
+    assert Table().fit(sample).transform(frame).shape == (5000, 2)
     assert Table().fit(frame[["case"]]).transform(frame).shape == (5000, 1)
 
 

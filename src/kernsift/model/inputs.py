@@ -144,7 +144,7 @@ class Inputs:
         return table[list(found.values())].set_axis(list(found), axis=1)
 
     def _with_schema(self, table: Any) -> Any:
-        if not self.columns or isinstance(table.attrs.get("columns"), Schema):
+        if not self.columns or table.attrs.get("columns") is self.schema:
             return table
         table = table.copy(deep=False)
         table.attrs["columns"] = self.schema

@@ -6,16 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kernsift.compute.arrays import Array
-from kernsift.data.columns.column import GAP_WORDS, CellError
+from kernsift.data.columns.column import GAP_WORDS, CellError, arrow_strings
 
 # These are gaps among numbers and dates, but may well be categories.
 GAPS_AMONG_NUMBERS = GAP_WORDS | {".", "..", "--", "\\n", "-nan", "nat", "<na>", "missing", "unknown"}
-ARROW_STRINGS = pd.ArrowDtype(pa.string())
 
 
 @dataclass(frozen=True)
@@ -38,8 +36,8 @@ class Cells:
         """Read a pandas Series of any type as text. Empty cells and the lower-case words in `gaps` are gaps."""
         if values.dtype == "category":
             codes, words = values.array.codes, _strings(values.array.categories)
-        elif values.dtype == ARROW_STRINGS:  # as files give them; pandas would add a third to the time
-            encoded = values.array.__arrow_array__().dictionary_encode().combine_chunks()
+        elif (strings := arrow_strings(values)) is not None:  # pandas would add a third to the time
+            encoded = strings.dictionary_encode().combine_chunks()
             codes, words = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.cast(pa.large_string())
         else:
             codes, distinct = values.factorize()

@@ -3,7 +3,10 @@
 import re
 import unicodedata
 import warnings
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -28,6 +31,7 @@ class CellError(ValueError):
         return self.cause
 
 
+@lru_cache(maxsize=1 << 14)  # each block of rows brings the same words again
 def _exact(word: str) -> str:
     word = unicodedata.normalize("NFKC", word).replace("\0", "").strip()
     if word.lower() in GAP_WORDS:
@@ -42,7 +46,19 @@ def _folded(word: str) -> str:
     return word.replace("\xa0", " ").strip().casefold().removesuffix(".0")
 
 
-MATCHING = {"exact": _exact, "folded": _folded}
+MATCHING: dict[str, Callable[[str], str]] = {"exact": _exact, "folded": _folded}
+
+
+def arrow_strings(values: Any) -> Any:
+    """Return the Arrow array behind a pandas Series of strings, or None if it is stored in another way."""
+    if getattr(values.dtype, "storage", None) == "pyarrow" and values.dtype.type is str:
+        return values.array.__arrow_array__()
+    return None
+
+
+def fingerprints(categories: Iterable[str]) -> list[int]:
+    """Return a number for each category, by which a model can tell it from new ones without holding its text."""
+    return [zlib.crc32(category.encode(errors="replace")) for category in categories]
 
 
 @record("column")
@@ -63,8 +79,8 @@ class Column:
         How dates are written, where "compact" is 20240131. A column of numbers with an order takes dates too.
     letters : int, default=None
         Text and sequences are compared by runs of this many letters, or with None by their words.
-    seen : tuple of float, or list of str, default=None
-        The least and greatest number in training, or its categories. New rows are checked against them.
+    seen : tuple of float, or list of int, default=None
+        The least and greatest number in training, or its categories' `fingerprints`. New rows are checked against them.
     matching : {"exact", "folded"}, default="exact"
         With "folded", categories that differ in case are one, and words such as NA are not gaps.
     digit_separator : str, default=""
@@ -120,9 +136,15 @@ class Column:
 
     def categories(self, values: Any) -> tuple[list[str], Array]:
         """Return the categories of a pandas Series, and each row's position among them. A gap is the category ""."""
-        codes, distinct = values.factorize()
-        words = [*distinct.astype("string").tolist(), ""]
-        return list(map(MATCHING[self.matching], words)), np.where(codes < 0, len(distinct), codes)
+        if (strings := arrow_strings(values)) is not None and len(strings):  # the quickest way, for prediction
+            encoded = strings.dictionary_encode("encode").combine_chunks()
+            words, positions = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        else:
+            positions, distinct = values.factorize()
+            words = [*distinct.astype("string").tolist(), None]
+            positions[positions < 0] = len(distinct)
+        tidy = MATCHING[self.matching]
+        return [tidy(word or "") for word in words], positions
 
 
 class Schema(dict[Any, Column]):

@@ -43,7 +43,7 @@ def iso_seconds(words: Any) -> Array | None:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             words[:1].cast(pa.timestamp("us", zone))  # a cast that fails still visits every word
-            return words.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+            return words.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
     return None
 
 

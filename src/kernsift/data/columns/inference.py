@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from kernsift.compute.arrays import Array
 from kernsift.data.columns.cells import GAPS_AMONG_NUMBERS, Cells, matches
@@ -15,14 +14,11 @@ from kernsift.data.columns.counters import is_reserved, numbering
 from kernsift.data.columns.dates import compact_seconds, iso_seconds, seconds_by_order
 from kernsift.data.columns.numbers import plain_numbers, proven_decimal, split_amounts, to_numbers
 from kernsift.data.columns.parsing import refuse_unread, settle_order
+from kernsift.data.columns.words import FEW_VALUES, PROBE, category_column, text_column, worded_column
 
-FEW_VALUES = 20  # as categories, this many lose little
-MOST_REMEMBERED = 2000  # categories of a column that a model keeps, to tell which are new
-PROBE = 200  # distinct words that show whether a column is worth trying as dates or amounts
 DIGIT_OR_TRUTH = re.compile(r"(?i)[0-9]|^(true|false)$")
-LEAST_SEQUENCE_LENGTH = 8  # the shortest peptides that are studied in bulk
-# A sequence's letters, and the length of k-mer that gives a few thousand kinds: 4^6 and 20^3.
-ALPHABETS = {"(?i)[ACGTUN-]": 6, "[ACDEFGHIKLMNPQRSTVWYX*-]": 3}
+SIGN_OF_DATE = r"\d[-/:_年qQ]|\d[. ]+\w+[., ]+\d|[A-Za-z]{3}[-., ]*\d|\d{6}T"  # quick to find, and in every date
+SIGN_OF_MEASURE = r"^[-+]?\d*[.,]\d+ ?\D*$|^\d+ ?\D\D+$|^\d{4}-\d\d-"  # a fraction, a unit or a date: not a code
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,14 @@ class Hints:
     decimal: str | None = None
     date_order: str | None = None
     labels: Array | None = None
+
+    def allow(self, column: Column) -> bool:
+        """Tell whether an earlier decision agrees with these hints."""
+        if column.name in self.text:
+            return column.kind in ("text", "sequence")
+        if column.name in self.categorical:
+            return column.kind == "category"
+        return not (column.name in self.keep and column.is_set_aside)
 
 
 def read_column(name: Any, values: Any, hints: Hints) -> tuple[Column, Array | Cells]:
@@ -77,9 +81,9 @@ def read_column(name: Any, values: Any, hints: Hints) -> tuple[Column, Array | C
         return (_counter(name), numbers) if reserved and column.kind == "number" else _measured(column, numbers, hints)
     cells = Cells.of(values)
     if name in hints.text:
-        return _text(name, cells), cells
+        return text_column(name, cells), cells
     if name in hints.categorical:
-        return _category(name, cells), cells
+        return category_column(name, cells), cells
     if reserved:
         return Column(name, "names", note=f"set aside {name!r}, which only names the rows"), cells
     filled = cells.without(GAPS_AMONG_NUMBERS)
@@ -88,7 +92,7 @@ def read_column(name: Any, values: Any, hints: Hints) -> tuple[Column, Array | C
         if not _are_codes(filled, numbers):
             refuse_unread(column, filled, np.isnan(numbers))
             return _measured(column, filled.by_row(numbers, np.nan), hints)
-    return _worded(name, cells, name in hints.keep), cells
+    return worded_column(name, cells, name in hints.keep), cells
 
 
 def infer_frame(frame: Any, hints: Hints, strict: bool = True) -> Schema:
@@ -108,22 +112,23 @@ def infer_frame(frame: Any, hints: Hints, strict: bool = True) -> Schema:
     -------
     Schema
     """
-    earlier = frame.attrs.get("columns", {})
-    stated = {*hints.categorical, *hints.text, *hints.keep}
-    if isinstance(earlier, Schema) and not stated and all(name in earlier for name in frame.columns):
-        return earlier
-    typed = [name for name, dtype in frame.dtypes.items() if dtype == "category"]
+    typed = [name for name, dtype in frame.dtypes.items() if dtype.name == "category"]
     hints = replace(
         hints,
         categorical={*hints.categorical, *frame.attrs.get("categorical", ()), *typed},
         text={*hints.text, *frame.attrs.get("text", ())},
         keep={*hints.keep, *frame.attrs.get("keep", ())},
     )
+    earlier = frame.attrs.get("columns")
+    known = {}
+    if isinstance(earlier, Schema):
+        known = {name: column for name, column in earlier.items() if hints.allow(column)}
+        if all(name in known for name in frame.columns):
+            return earlier
     schema = Schema()
     for name, values in frame.items():
         try:
-            known = isinstance(earlier, Schema) and name in earlier and name not in stated
-            schema[name] = earlier[name] if known else read_column(name, values, hints)[0]
+            schema[name] = known.get(name) or read_column(name, values, hints)[0]
         except (CellError, TypeError) as error:  # a TypeError comes of cells such as lists
             if strict:
                 raise ValueError(f"the column {name!r} cannot be read: {error}") from None
@@ -146,7 +151,7 @@ def _as_numbers(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] |
 
 
 def _dates(name: Any, cells: Cells, hints: Hints) -> tuple[Column, Array] | None:
-    if not matches(cells.words[:PROBE], r"\d[-/:_年qQ]|\d[. ]+\w+[., ]+\d|[A-Za-z]{3}[-., ]*\d|\d{6}T").any():
+    if not matches(cells.words[:PROBE], SIGN_OF_DATE).any():
         return None
     if (seconds := iso_seconds(cells.words)) is not None:
         return Column(name, "date"), seconds
@@ -189,8 +194,7 @@ def _are_codes(cells: Cells, numbers: Array) -> bool:
         return len(np.unique(numbers)) < len(spellings) and cells.counts.min() > 1
     if few and cells.counts[unread].min() > 1:  # 2, 3, 4 and "more"
         return True
-    measures = matches(cells.words, r"^[-+]?\d*[.,]\d+ ?\D*$|^\d+ ?\D\D+$|^\d{4}-\d\d-")
-    return unread.sum() > FEW_VALUES and not measures.any()  # ticket or seat numbers
+    return unread.sum() > FEW_VALUES and not matches(cells.words, SIGN_OF_MEASURE).any()  # ticket or seat numbers
 
 
 def _measured(column: Column, numbers: Array, hints: Hints) -> tuple[Column, Array]:
@@ -212,60 +216,3 @@ def _measured(column: Column, numbers: Array, hints: Hints) -> tuple[Column, Arr
 
 def _counter(name: Any) -> Column:
     return Column(name, "counter", note=f"set aside {name!r}, which only numbers the rows")
-
-
-def _worded(name: Any, cells: Cells, keep: bool) -> Column:
-    """Tell sequences, text, names and categories apart."""
-    rows, distinct = cells.counts.sum(), np.count_nonzero(cells.counts)
-    varied = distinct > FEW_VALUES or 2 * distinct > rows
-    if varied and (letters := _k_mer_length(cells.words[:PROBE])):
-        return Column(name, "sequence", letters=letters)
-    if 2 * distinct > rows and _is_wordy(cells):
-        return _text(name, cells)
-    once = cells.share(cells.counts == 1)
-    if once > 0.9 and rows > FEW_VALUES:
-        if keep:
-            return _text(name, cells)
-        return Column(name, "names", note=f"set aside {name!r}, because nearly all its values are seen only once")
-    column = _category(name, cells)
-    if once > 1 / 4 and rows > FEW_VALUES:
-        return replace(column, note=f"{once:.0%} of the values in {name!r} are seen only once, and so teach nothing")
-    if distinct > FEW_VALUES and cells.share(matches(cells.words, r"\d[./]\d")) > 1 / 2:
-        return replace(
-            column, note=f"{name!r} is read as categories, though it holds such as {cells.words[0].as_py()!r}"
-        )
-    return column
-
-
-def _category(name: Any, cells: Cells) -> Column:
-    if len(cells.words) > MOST_REMEMBERED:
-        return Column(name, "category")
-    seen = sorted({MATCHING["exact"](word) for word in cells.words.filter(cells.counts > 0).to_pylist()})
-    first_spelling: dict[str, str] = {}
-    for word in seen:
-        if (twin := first_spelling.setdefault(word.casefold().rstrip("."), word)) != word:
-            return Column(name, "category", seen=seen, note=f"{twin!r} and {word!r} in {name!r} are two categories")
-    return Column(name, "category", seen=seen)
-
-
-def _text(name: Any, cells: Cells) -> Column:
-    """Single words, such as names or formulas, share only their letters."""
-    if letters := _k_mer_length(cells.words[:PROBE]):
-        return Column(name, "sequence", letters=letters)
-    return Column(name, "text", letters=None if matches(cells.words[:PROBE], r"\s").mean() > 1 / 4 else 3)
-
-
-def _is_wordy(cells: Cells) -> bool:
-    """Whether the cells have more than three words on average."""
-    return bool(pc.count_substring(cells.words, " ").to_numpy() @ cells.counts > 2 * cells.counts.sum())
-
-
-def _k_mer_length(words: Any) -> int | None:
-    """The length of the runs by which these words are compared, if they are DNA, RNA or protein sequences."""
-    lengths = pc.utf8_length(words).to_numpy()
-    if not len(words) or np.median(lengths) < LEAST_SEQUENCE_LENGTH:
-        return None
-    for alphabet, length in ALPHABETS.items():
-        if pc.count_substring_regex(words, alphabet).to_numpy().sum() >= 0.98 * lengths.sum():  # a few odd residues
-            return min(length, int(np.median(lengths)) // 4)
-    return None

@@ -4,7 +4,7 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.columns.cells import Cells
-from kernsift.data.columns.column import MATCHING, Column
+from kernsift.data.columns.column import MATCHING, Column, fingerprints
 
 
 def novelty(column: Column, content: Array | Cells) -> list[str]:
@@ -15,8 +15,8 @@ def novelty(column: Column, content: Array | Cells) -> list[str]:
     if column.seen is None:
         return []
     if isinstance(content, Cells):
-        known, key = {"", *column.seen}, MATCHING[column.matching]
-        unseen = np.array([key(word) not in known for word in content.words.to_pylist()], bool) & (content.counts > 0)
+        found = fingerprints(map(MATCHING[column.matching], content.words.to_pylist()))
+        unseen = ~np.isin(found, column.seen) & (content.counts > 0)
         rows, examples = content.counts[unseen].sum(), content.words.filter(unseen)[:3].to_pylist()
         what = f"categories that training never saw, such as {', '.join(repr(word[:40]) for word in examples)}"
     else:

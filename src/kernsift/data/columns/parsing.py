@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from kernsift.compute.arrays import Array
 from kernsift.data.columns.cells import GAPS_AMONG_NUMBERS, Cells
-from kernsift.data.columns.column import CellError, Column
+from kernsift.data.columns.column import CellError, Column, arrow_strings
 from kernsift.data.columns.dates import compact_seconds, iso_seconds, seconds_by_order
 from kernsift.data.columns.numbers import plain_numbers, proven_decimal, split_amounts, to_numbers
 
@@ -19,6 +19,9 @@ def read_numbers(column: Column, values: Any) -> Array:
         values = values.infer_objects()
     if values.dtype.kind in "mM":
         return _seconds(values, column.whole_seconds)
+    strings = arrow_strings(values) if column.kind == "date" else None
+    if strings is not None and (seconds := iso_seconds(strings)) is not None:
+        return seconds
     if values.dtype.kind not in "biuf":
         cells = Cells.of(values, GAPS_AMONG_NUMBERS)
         numbers = parse_words(column, cells)

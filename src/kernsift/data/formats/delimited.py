@@ -20,8 +20,8 @@ import pyarrow.csv
 from kernsift.compute.threads import thread_count
 from kernsift.data.columns.cells import Cells
 from kernsift.data.columns.column import CellError
-from kernsift.data.columns.inference import FEW_VALUES
 from kernsift.data.columns.numbers import proven_decimal
+from kernsift.data.columns.words import FEW_VALUES
 from kernsift.data.files import DataError, text_lines, unpacked
 from kernsift.data.formats.grid import TOP_ROWS, Dialect, Record, TextGrid
 from kernsift.data.formats.header import find_header, usual_width
