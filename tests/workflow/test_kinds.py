@@ -9,6 +9,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file, load_diabetes
 
 from kernsift import load_model
+from kernsift.compute.devices import find_devices
 
 FILE = {"train": "rows.svm.xz", "test_rows": 500}
 SMALL = {"method": "mean_rule", "n_estimators": 2, "sample_size": 300}
@@ -77,7 +78,8 @@ def results(tmp_path_factory, run_in_process):
     (folder / "mine.py").write_text("def gap(a, b):\n    return abs(a - b.T)\n")
     np.save(folder / "stack.npy", np.square(X[:120, None] - X[:120]))
     np.savetxt(folder / "labels.txt", y[:120], "%d")
-    run_in_process(folder, {"experiments": EXPERIMENTS, "results": "out put", "scheduler": "threads"})
+    steps = [{"name": "steps", "kind": "matrix_steps", "sizes": [16, 64]}] if find_devices() else []
+    run_in_process(folder, {"experiments": EXPERIMENTS + steps, "results": "out put", "scheduler": "threads"})
     return folder / "out put"
 
 
@@ -120,7 +122,7 @@ def test_a_sweeps_model_is_refitted_on_every_row(results):
 
 def test_the_overview_spans_the_experiments(results):
     overview = pd.read_csv(results / "overview.tsv", sep="\t").set_index("experiment")
-    assert overview.index.tolist() == [experiment["name"] for experiment in EXPERIMENTS]
+    assert overview.index.tolist()[: len(EXPERIMENTS)] == [experiment["name"] for experiment in EXPERIMENTS]
     assert overview.loc["fixed", "verdict"] == "Nothing clearly beats the trivial answer."
     assert overview.loc["large", "baseline"] == "LIBSVM"
 

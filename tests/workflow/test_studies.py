@@ -80,7 +80,7 @@ def test_the_choice_ignores_the_test_labels(tmp_path, run_in_process, random):
     run_in_process(tmp_path, {"experiments": [study]})
     (answer,) = answers(tmp_path / "results/fixed")
     assert answer["recommended"] == "sklearn.tree:DecisionTreeClassifier" and answer["score"] < 0.1
-    assert "clearly beaten" in answer["verdict"] or "Nothing clearly beats" in answer["verdict"]
+    assert answer["verdict"] == "Nothing clearly beats the trivial answer."
 
 
 def runs_of(right):
@@ -95,3 +95,7 @@ def test_a_difference_is_judged_on_paired_rows():
     assert better.half_width() == pytest.approx(1.96 * np.sqrt(0.75 * 0.25 / 399))
     assert better.clearly_beats(worse)  # ten rows gained and none lost, though the intervals overlap
     assert not better.clearly_beats(other)  # the same gain, with a hundred rows lost
+
+
+def test_a_perfect_score_on_few_rows_is_not_certain():
+    assert runs_of(np.ones(30)).interval() == pytest.approx((0.9, 1))

@@ -9,11 +9,11 @@ wildcard_constraints:
     job=r"[^/]+",
 
 
-def step(stage):
+def step(stage, options=""):
     """The command that runs a job of the module kernsift.experiments.STAGE."""
     return (
         '"${{KERNSIFT_CONDA_PYTHON:-$KERNSIFT_PYTHON}}" '
-        f"-P -m kernsift step {stage} --work {shlex.quote(WORK)} "
+        f"-P -m kernsift step {stage} {options} --work {shlex.quote(WORK)} "
         "{output.record:q} --threads {threads} --log {log:q} <<< {params.instructions:q}"
     )
 

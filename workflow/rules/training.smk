@@ -82,10 +82,11 @@ rule large_scale:
     resources:
         gpu=plan.gpus,
         cpus_per_task=processors,
+        wait_seconds=plan.config.wait_seconds,
     params:
         instructions=instructions,
     shell:
-        step("large_scale")
+        step("large_scale", "--wait-seconds {resources.wait_seconds}")
 
 
 rule scaling:
@@ -102,10 +103,11 @@ rule scaling:
     resources:
         gpu=plan.gpus,
         cpus_per_task=processors,
+        wait_seconds=plan.config.wait_seconds,
     params:
         instructions=instructions,
     shell:
-        step("scaling")
+        step("scaling", "--wait-seconds {resources.wait_seconds}")
 
 
 rule matrix_steps:
@@ -139,7 +141,8 @@ rule recommend:
     resources:
         gpu=plan.gpus,
         cpus_per_task=processors,
+        wait_seconds=plan.config.wait_seconds,
     params:
         instructions=instructions,
     shell:
-        step("recommend")
+        step("recommend", "--wait-seconds {resources.wait_seconds}")

@@ -1,5 +1,6 @@
 """The arguments of the commands that run the workflow."""
 
+import math
 from typing import Any
 
 
@@ -18,4 +19,5 @@ def add_commands(commands: Any) -> None:
     step.add_argument("record")
     step.add_argument("--work", required=True)
     step.add_argument("--threads", type=int, default=1)
+    step.add_argument("--wait-seconds", type=float, default=math.inf)
     step.add_argument("--log", required=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from kernsift.config.kinds import AnyExperiment
-from kernsift.config.values import Count, Positive, Section, Whole, setting, suggestion
+from kernsift.config.values import Count, Section, Whole, setting, suggestion
 
 KIND_NAMES = [get_args(model.model_fields["kind"].annotation)[0] for model in get_args(AnyExperiment)]
 
@@ -38,7 +38,7 @@ class Config(Section):
     )
     workers: Count | None = setting(None, "The number of Dask workers; by default one for each core of the run.")
     jobqueue: dict[str, Any] = setting({}, "With `scheduler: slurm`, arguments of dask-jobqueue's `SLURMCluster`.")
-    wait_seconds: Positive = setting(600, "How long to wait for the Dask workers before giving up.")
+    wait_seconds: Count = setting(600, "How long to wait for the Dask workers before giving up.")
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:

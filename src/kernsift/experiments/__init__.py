@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]  # a conda environment imports it through a link
 # A wheel carries the workflow inside the package; a checkout has it at the top.
 WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 SNAKEFILE = str(WORKFLOW / "Snakefile")

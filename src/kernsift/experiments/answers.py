@@ -59,7 +59,9 @@ def answer(problem: dict[str, Any], scores: pd.DataFrame, settings: dict[str, An
         for entrant in entrants.values()
         if entrant is not winner and not entrant.scores.empty and entrant.method not in TRIVIAL
     ]
-    baselines = [rival for rival in rivals if not any(rival is candidate for candidate in candidates)]
+    baselines = rivals
+    if choice["file"] == "model.npz":  # then the other candidates are kernsift's learners too
+        baselines = [rival for rival in rivals if not any(rival is candidate for candidate in candidates)]
     pick_best = max if METRICS[runs.metric].greater_is_better else min
     baseline = pick_best(baselines, key=lambda entrant: entrant.scores["score"].mean(), default=None)
     low, high = runs.interval()

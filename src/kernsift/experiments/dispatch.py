@@ -1,6 +1,7 @@
 """kernsift step: running one job of the workflow."""
 
 import json
+import math
 import os
 import platform
 import sys
@@ -33,23 +34,26 @@ class Context(NamedTuple):
         The work folder. The settings name other jobs by their folders under it.
     threads : int
         The threads that Snakemake gave it.
+    wait_seconds : float
+        How long it may wait for Dask workers. Like the threads, this is no part of its hash.
     """
 
     settings: dict[str, Any]
     folder: Path
     work: Path
-    threads: int
+    threads: int = 1
+    wait_seconds: float = math.inf
 
 
-def step(stage: str, record: str, work: str, threads: int, log: str) -> None:
+def step(stage: str, record: str, work: str, log: str, **resources: Any) -> None:
     """Run the job whose instructions are on standard input, with its output in the log."""
     with _logging_to(log):
-        run_job(stage, json.load(sys.stdin), Path(record), Path(work), threads)
+        run_job(stage, json.load(sys.stdin), Path(record), Path(work), **resources)
 
 
-def run_job(stage: str, instructions: dict[str, Any], record: Path, work: Path, threads: int = 1) -> None:
+def run_job(stage: str, instructions: dict[str, Any], record: Path, work: Path, **resources: Any) -> None:
     """Run a stage, and then write the record that marks it as done."""
-    context = Context(instructions["settings"], record.parent, work, threads)
+    context = Context(instructions["settings"], record.parent, work, **resources)
     import_module(f"kernsift.experiments.{stage}").run(context)
     for file, planned in instructions["files"].items():
         if content_hash(file) != planned:

@@ -26,7 +26,7 @@ def conda_environment() -> str:
     file = folder / "environment.yaml"
     if not file.exists():
         with atomic(folder / "kernsift", durable=False) as link:
-            link.symlink_to(PACKAGE.resolve())
+            link.symlink_to(PACKAGE)
         with atomic(file) as scratch:
             scratch.write_text(yaml.safe_dump(environment))
     return str(file)

@@ -20,7 +20,15 @@ from kernsift.experiments.dispatch import Context
 from kernsift.experiments.functions import make_functions
 from kernsift.experiments.job_tables import save_tables
 from kernsift.experiments.limits import Row, run_limited
-from kernsift.experiments.measure import assess, count_objects, experiment_metric, in_memory, predict, save_model
+from kernsift.experiments.measure import (
+    assess,
+    count_objects,
+    experiment_metric,
+    in_memory,
+    is_weighted,
+    predict,
+    save_model,
+)
 from kernsift.experiments.splitting import Splitter, sample_rows
 from kernsift.model.metrics import Metric
 from kernsift.model.scoring import as_answers
@@ -97,7 +105,7 @@ class Fitter:
             "chosen": ", ".join(f"{key.rpartition('__')[2]} {value}" for key, value in candidates[best].items()),
         }
         if self.settings["class_weight"] and not self.dataset.regression and self.name not in TRIVIAL:
-            row["weighted"] = "class_weight" in arguments
+            row["weighted"] = is_weighted(estimator)
         return estimator, row
 
     def warm_up(self, train: Subset) -> None:
@@ -110,6 +118,8 @@ class Fitter:
         """The position of the settings that do best in a cross-validation."""
         labels = np.asarray(train.labels)
         folds = make_folds(n_folds, labels, train.groups, seed, not self.dataset.regression)
+        # A fold with one class on a side cannot be fitted or ranked, and would leave every candidate without a score.
+        folds = [fold for fold in folds if all(len(np.unique(labels[rows])) > 1 for rows in fold)] or folds
         grids = [{key: [value] for key, value in each.items()} for each in settings]
         search = GridSearchCV(estimator, grids, cv=folds, scoring=_scorer(self.metric), refit=False)
         return search.fit(in_memory(train), labels).best_index_

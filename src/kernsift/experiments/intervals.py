@@ -10,6 +10,7 @@ from kernsift.model.metrics import METRICS, jackknife_error
 
 QUANTILE = 1.96  # of the normal distribution, for 95%
 NEGLIGIBLE = 0.1  # of a score's own margin; two solvers of one problem differ by less, but consistently
+UNSEEN_MISTAKES = 3  # the rule of three: a test with no mistake leaves room for a rate of 3 / rows
 SIGNED_METRICS = ("mcc", "r2")  # the others cannot be negative
 
 
@@ -38,6 +39,8 @@ class Runs:
     @classmethod
     def of(cls, scores: pd.DataFrame, trivial: bool = False) -> "Runs":
         """Return the runs in some rows of the table ``scores``, or the trivial answer's on the same test rows."""
+        if scores["score"].notna().any():  # a split whose test rows lack the rare class has no AUC
+            scores = scores[scores["score"].notna()]
         values, jackknives = ("trivial", "trivial_jackknife") if trivial else ("score", "jackknife")
         return cls(
             scores["metric"].iloc[0],
@@ -55,6 +58,8 @@ class Runs:
 
     def half_width(self) -> float:
         """Return half the width of the mean's 95% interval."""
+        if any(np.isnan(jackknife).any() for jackknife in self.jackknives):
+            return np.inf  # the score rests on one block, such as the only row of a rare class
         n_runs = len(self.scores)
         sampling = np.mean([jackknife_error(jackknife) ** 2 for jackknife in self.jackknives])
         between = self.scores.var(ddof=1) if n_runs > 1 else 0.0
@@ -67,8 +72,11 @@ class Runs:
 
     def interval(self) -> tuple[float, float]:
         """Return the mean's 95% interval, within the values that the metric can take."""
-        low = self.mean - self.half_width()
-        high = self.mean + self.half_width()
+        half_width = self.half_width()
+        if METRICS[self.metric].needs in ("labels", "ranks"):
+            half_width = max(half_width, UNSEEN_MISTAKES / self.test_rows.mean())
+        low = self.mean - half_width
+        high = self.mean + half_width
         if self.metric not in SIGNED_METRICS:
             low = max(low, 0.0)
         if METRICS[self.metric].greater_is_better:

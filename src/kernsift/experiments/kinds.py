@@ -130,7 +130,7 @@ def _timed_trial(
     }
     processors = None
     if about.ours:
-        settings["pool"] = pool | {"jobqueue": config.jobqueue, "wait_seconds": config.wait_seconds}
+        settings["pool"] = pool | {"jobqueue": config.jobqueue}
         if pool["workers"] and pool["scheduler"] in ("local", "threads"):
             processors = pool["workers"] * pool["threads"]
     runs = [settings | {"repeat": repeat} for repeat in range(cell.seeds)]

@@ -20,7 +20,7 @@ from kernsift.experiments.dispatch import Context
 from kernsift.experiments.functions import make_functions
 from kernsift.experiments.job_tables import failure_of, save_tables
 from kernsift.experiments.limits import Row, run_limited
-from kernsift.experiments.measure import assess, count_objects, experiment_metric, in_memory, save_model
+from kernsift.experiments.measure import assess, count_objects, experiment_metric, in_memory, is_weighted, save_model
 from kernsift.experiments.splitting import Splitter, sample_rows
 from kernsift.parallel import cluster, current_workers
 
@@ -90,6 +90,8 @@ def _timed_fit(settings: dict[str, Any], dataset: Dataset, train: Subset) -> tup
         chosen = _chosen(estimator, settings)
         if settings["pool"]["scheduler"] in ("local", "threads"):
             row["processors"] = processor_limit()
+    if settings["class_weight"] and not dataset.regression:
+        row["weighted"] = is_weighted(estimator)
     if workers_at_start:
         row["workers_used"] = len(workers_at_start & current_workers())
     for name in ("sampling_seconds", "training_seconds"):
@@ -108,7 +110,7 @@ def _cluster(context: Context) -> AbstractContextManager[None]:
         pool["workers"] or context.threads,
         pool["threads"],
         pool["jobqueue"],
-        pool["wait_seconds"],
+        context.wait_seconds,
         context.settings["time_limit"],
     )
 

@@ -163,6 +163,11 @@ def save_model(estimator: Any, folder: Path, ours: bool) -> None:
         scratch.write_bytes(pickle.dumps(estimator))
 
 
+def is_weighted(estimator: Any) -> bool:
+    """Return whether an estimator, or any part of it, has class weights."""
+    return any(value for name, value in estimator.get_params().items() if name.endswith("class_weight"))
+
+
 def count_objects(estimator: Any) -> float:
     """Return the number of training objects that prediction needs, or NaN for a model that is not made of them."""
     if isinstance(getattr(estimator, "model_", None), Model):

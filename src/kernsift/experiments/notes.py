@@ -17,13 +17,13 @@ def notes(settings: dict[str, Any], tables: Tables) -> list[str]:
         best = summary.loc[summary["mean_rank"].idxmin()]
         details = [f"{key} {value}" for key, value in cells[best["cell"]].items() if key in settings["setting_keys"]]
         title = ", ".join([best["method"], *details])
-        sentences.append(f"Over all the problems, “{title}” has the best mean rank, {best['mean_rank']:.3g}.")
+        sentences.append(f"Over the whole study, “{title}” has the best mean rank, {best['mean_rank']:.3g}.")
     if "status" in summary and (failed := summary.loc[summary["status"] != "done", "method"].unique().tolist()):
         sentences.append(f"Did not finish: {'; '.join(failed)}. The summary says why.")
     if experiment["kind"] in BY_KIND:
         first_cell = {name: table[table["cell"] == 0] for name, table in tables.items()}
         found = BY_KIND[experiment["kind"]](experiment, first_cell)
-        sentences += [f"In the first cell: {sentence}" for sentence in found] if len(cells) > 1 else found
+        sentences += [f"{sentence} That is in the first cell." for sentence in found] if len(cells) > 1 else found
     return sentences
 
 

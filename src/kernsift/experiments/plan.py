@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from kernsift.config.kinds import OnData
 from kernsift.config.run import ConfigError, validate
 from kernsift.config.studies import Cell, Experiment, describe_value
-from kernsift.data.files import digest
 from kernsift.experiments import WORKFLOW
 from kernsift.experiments.jobs import MARK, RECORD, Job
 from kernsift.experiments.kinds import KINDS, Trial, features_job
@@ -147,9 +146,10 @@ class Plan:
         return Saved(save_job, folder, [f"{folder}/{file}" for file in files])
 
 
-def _captions() -> str:
-    """A hash of the captions, which the report shows."""
-    return digest([path.read_text() for path in sorted((WORKFLOW / "workflow" / "report").glob("*.rst"))])
+def _captions() -> dict[str, str]:
+    """The figures' captions, which Snakemake's own report shows too."""
+    files = sorted((WORKFLOW / "workflow" / "report").glob("*.rst"))
+    return {file.stem: file.read_text(encoding="utf-8").strip() for file in files}
 
 
 def _group_by_problem(cells: list[Cell]) -> list[list[int]]:

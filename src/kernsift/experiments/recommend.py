@@ -26,12 +26,13 @@ def run(context: Context) -> None:
     facts = read_json(context.work / context.settings["features"] / "facts.json")
     finished = [number for number, candidate in enumerate(candidates) if _finished(context.work, candidate["tests"])]
     losses = pd.DataFrame({number: _losses(context.work, candidates[number]["validations"]) for number in finished})
-    losses = losses.dropna(axis=1, how="all").dropna()
+    losses = losses.dropna(axis=1, how="all")
     choice: dict[str, Any] = {"winner": None, "by_split": {}}
     if not losses.empty:
         choice["winner"] = int(losses.mean().idxmin())  # a tie goes to the first listed
         if facts["test_rows"] is None:  # one split's test rows validate in the others, so each chooses for itself
-            choice["by_split"] = {int(split): int(number) for split, number in losses.idxmin(axis=1).items()}
+            winners = losses.fillna(float("inf")).idxmin(axis=1)
+            choice["by_split"] = {int(split): int(number) for split, number in winners.items()}
     elif finished:
         choice["winner"] = finished[0]
     if choice["winner"] is not None:

@@ -10,7 +10,6 @@ import jinja2
 import pandas as pd
 
 from kernsift.data.files import atomic
-from kernsift.experiments import WORKFLOW
 from kernsift.experiments.dispatch import Context, read_json
 from kernsift.experiments.save import remove_earlier_run
 from kernsift.experiments.tsv import read_cells, write_tsv
@@ -40,7 +39,9 @@ OVERVIEW = [
 def run(context: Context) -> None:
     """Write ``report.html`` and ``overview.tsv`` from the experiments' saved files."""
     remove_earlier_run(context.folder)
-    sections = [_section(context.folder / name) for name in context.settings["experiments"]]
+    sections = [
+        _section(context.folder / name, context.settings["captions"]) for name in context.settings["experiments"]
+    ]
     overview = [
         {"experiment": section["name"], "kind": section["experiment"]["kind"], **answer}
         for section in sections
@@ -55,23 +56,22 @@ def run(context: Context) -> None:
         scratch.write_text(template.render(sections=sections), encoding="utf-8")
 
 
-def _section(folder: Path) -> dict[str, Any]:
+def _section(folder: Path, captions: dict[str, str]) -> dict[str, Any]:
     record = read_json(folder / "settings.json")
     hidden = () if record["experiment"].get("textbook") else TEXTBOOK
     tables = [_table(folder, name) for name in record["tables"] if name not in hidden]
     return record | {
         "name": folder.name,
-        "figures": {name: _figure(folder, name) for name in record["figures"] if name not in hidden},
+        "figures": {name: _figure(folder, name, captions) for name in record["figures"] if name not in hidden},
         "tables": [table for table in tables if table["n_rows"]],
         "settings": json.dumps(record["experiment"], indent=1, ensure_ascii=False),
     }
 
 
-def _figure(folder: Path, name: str) -> dict[str, str]:
-    caption = WORKFLOW / "workflow" / "report" / f"{name.partition('-')[0]}.rst"
+def _figure(folder: Path, name: str, captions: dict[str, str]) -> dict[str, str]:
     return {
         "png": base64.b64encode((folder / f"{name}.png").read_bytes()).decode(),
-        "caption": caption.read_text(encoding="utf-8").strip(),
+        "caption": captions[name.partition("-")[0]],
     }
 
 

@@ -66,7 +66,7 @@ def _lower_is_better(rows: pd.DataFrame, column: str) -> bool:
 def _grid(count: int, height: float) -> tuple[Figure, list[Any]]:
     n_across = min(count, PANELS_ACROSS)
     n_down = math.ceil(count / n_across)
-    figure = Figure((max(8, 3.8 * n_across), 0.6 + height * n_down), layout="constrained")
+    figure = Figure((max(10, 3.8 * n_across), 0.6 + height * n_down), layout="constrained")
     return figure, [figure.add_subplot(n_down, n_across, position + 1) for position in range(count)]
 
 
@@ -103,12 +103,12 @@ def _heat_maps(rows: pd.DataFrame, column: str, keys: list[str]) -> Figure:
     """A heat map for each method, of the last key against the others. With several problems it shows mean ranks."""
     if "mean_rank" in rows:
         column = "mean_rank"
+    rows = rows.assign(place=rows[column].rank(ascending=_lower_is_better(rows, column)))
     methods = rows.groupby("method", sort=False)
     figure, grid = _grid(len(methods), height=1.4 + 0.35 * rows["y"].nunique())
     for axes, (method, runs) in zip(grid, methods, strict=True):
-        table = runs.pivot_table(column, "y", "x", sort=False, dropna=False)
-        limits = (rows[column].min(), rows[column].max())
-        _draw_table(axes, table, table, limits, _lower_is_better(rows, column))
+        numbers, ranks = (runs.pivot_table(name, "y", "x", sort=False, dropna=False) for name in (column, "place"))
+        _draw_table(axes, numbers, ranks, len(rows))
         heading = f"{short(method, 30)}: {_axis_title(rows, column)}"
         axes.set(title=heading, xlabel=keys[-1], ylabel=", ".join(keys[:-1]))
     return figure
@@ -129,24 +129,15 @@ def _ranks(rows: pd.DataFrame, column: str) -> Figure:
         table.loc["mean rank"] = ranks.loc["mean rank"] = rows.groupby("method")["mean_rank"].mean()
     figure = Figure((max(8, 4 + 0.9 * table.shape[1]), 1.9 + 0.28 * len(table)), layout="constrained")
     axes = figure.add_subplot()
-    _draw_table(axes, table, ranks, (1, table.shape[1]), lower_is_better=True)
+    _draw_table(axes, table, ranks, table.shape[1])
     axes.tick_params(axis="x", labelrotation=20)
     axes.set(title="the darker, the better the rank in its row")
     return figure
 
 
-def _draw_table(
-    axes: Any,
-    numbers: pd.DataFrame,
-    shades: pd.DataFrame,
-    limits: tuple[float, float],
-    lower_is_better: bool,
-) -> None:
-    """Write numbers on cells that are darker where `shades` is better."""
-    low, high = limits
-    goodness = (shades.to_numpy(float) - low) / ((high - low) or 1)
-    if lower_is_better:
-        goodness = 1 - goodness
+def _draw_table(axes: Any, numbers: pd.DataFrame, ranks: pd.DataFrame, last_rank: int) -> None:
+    """Write numbers on cells that are darker for a better rank. One poor score would flatten a scale of the scores."""
+    goodness = (last_rank - ranks.to_numpy(float)) / max(last_rank - 1, 1)
     axes.imshow(goodness, cmap="Blues", vmin=-0.1, vmax=1.2, aspect="auto")
     for (row, column), number in np.ndenumerate(numbers.to_numpy(float)):
         colour = "white" if goodness[row, column] > 0.65 else "black"
