@@ -85,7 +85,7 @@ def in_target_units(arguments: dict[str, Any], spread: float) -> dict[str, Any]:
     scaled = dict(arguments)
     for key, default in SVR_DEFAULTS.items():
         value = arguments.get(key, default)
-        scaled[key] = value if value == "cv" else value * (spread or 1.0)
+        scaled[key] = value if value == "cv" else value * spread
     return scaled
 
 

@@ -28,6 +28,7 @@ from kernsift.experiments.measure import (
     is_weighted,
     predict,
     save_model,
+    target_spread,
 )
 from kernsift.experiments.splitting import Splitter, sample_rows
 from kernsift.model.metrics import Metric
@@ -90,7 +91,7 @@ class Fitter:
         candidates = list(ParameterGrid(grid))
         settings = candidates
         if self.ours and self.name == "svr":
-            settings = [in_target_units(arguments | each, float(np.std(train.labels))) for each in candidates]
+            settings = [in_target_units(arguments | each, target_spread(train)) for each in candidates]
         estimator = make_baseline(self.name, seed, **arguments)
         began = time.perf_counter()
         best = self._search(estimator, settings, train, seed, n_folds) if len(settings) > 1 else 0

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from kernsift.baselines.large import large_method, make_large
@@ -20,7 +19,15 @@ from kernsift.experiments.dispatch import Context
 from kernsift.experiments.functions import make_functions
 from kernsift.experiments.job_tables import failure_of, save_tables
 from kernsift.experiments.limits import Row, run_limited
-from kernsift.experiments.measure import assess, count_objects, experiment_metric, in_memory, is_weighted, save_model
+from kernsift.experiments.measure import (
+    assess,
+    count_objects,
+    experiment_metric,
+    in_memory,
+    is_weighted,
+    save_model,
+    target_spread,
+)
 from kernsift.experiments.splitting import Splitter, sample_rows
 from kernsift.parallel import cluster, current_workers
 
@@ -139,7 +146,7 @@ def _estimator(settings: dict[str, Any], dataset: Dataset, train: Subset) -> Any
     if "epsilon" in about.settings and not dataset.regression:
         arguments.pop("epsilon", None)
     elif "epsilon" in about.settings and standardise:
-        arguments = in_target_units(arguments, float(np.std(train.labels)))
+        arguments = in_target_units(arguments, target_spread(train))
 
     offered = {"random_state": settings["seed"] + settings["repeat"], "n_rows": len(train)}
     if settings["class_weight"] and not dataset.regression:
@@ -163,7 +170,7 @@ def _tuned_for_peer(settings: dict[str, Any], dataset: Dataset, train: Subset) -
     tuner = _estimator(settings | {"method": "exact", "svm": svm, "own": {}}, dataset, sample).fit(sample)
     chosen = _chosen(tuner, settings)
     if "C" in chosen and dataset.regression and _standardises(settings, dataset):
-        chosen["C"] /= float(np.std(sample.labels)) or 1.0  # as a config gives it, for a standardised target
+        chosen["C"] /= target_spread(sample)  # as a config gives it, for a standardised target
     return chosen
 
 

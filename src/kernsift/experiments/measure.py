@@ -163,6 +163,11 @@ def save_model(estimator: Any, folder: Path, ours: bool) -> None:
         scratch.write_bytes(pickle.dumps(estimator))
 
 
+def target_spread(source: RowSource) -> float:
+    """Return the standard deviation of the targets, or 1 if they are all equal."""
+    return float(np.std(np.asarray(source.labels))) or 1.0
+
+
 def is_weighted(estimator: Any) -> bool:
     """Return whether an estimator, or any part of it, has class weights."""
     return any(value for name, value in estimator.get_params().items() if name.endswith("class_weight"))

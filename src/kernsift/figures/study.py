@@ -59,8 +59,10 @@ def _axis_title(rows: pd.DataFrame, column: str) -> str:
 
 
 def _lower_is_better(rows: pd.DataFrame, column: str) -> bool:
-    metrics = rows["metric"].dropna() if column == "score" else []
-    return not len(metrics) or not METRICS[metrics.iloc[0]].greater_is_better
+    if column != "score":  # a time or a rank
+        return True
+    metrics = rows["metric"].dropna()
+    return metrics.empty or not METRICS[metrics.iloc[0]].greater_is_better
 
 
 def _grid(count: int, height: float) -> tuple[Figure, list[Any]]:
