@@ -123,7 +123,7 @@ def test_the_index_is_cached_away_from_the_data_and_follows_changes(tmp_path, on
     before = path.stat()
     source = open_libsvm(path)
     with monkeypatch.context() as patch:
-        patch.setattr(libsvm, "_build_index", None)
+        patch.setattr("kernsift.data.formats.libsvm_index.build_index", None)
         assert len(open_libsvm(path)) == 3
     assert os.listdir(tmp_path) == ["data.svm"]
     path.write_bytes(CLEAN.replace(b"-1 2", b"-7 2"))

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-import numpy as np
-
 from kernsift.compute.arrays import Array
 from kernsift.compute.records import record
 

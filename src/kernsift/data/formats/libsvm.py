@@ -2,39 +2,37 @@
 
 import copy
 import os
-import zipfile
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from kernsift.compute.arrays import Array, Matrix, spans
-from kernsift.compute.progress import progress
 from kernsift.compute.threads import map_threads
-from kernsift.data.files import DataError, atomic, cached, stamp, unpacked
-from kernsift.data.formats.libsvm_parser import NO_GROUP
-from kernsift.data.formats.libsvm_text import Parsed, TextFile
-from kernsift.data.sources import RowSource, moments, pooled_variance
+from kernsift.data.files import DataError, stamp, unpacked
+from kernsift.data.formats.libsvm_index import Index, Piece, build_index, cached_index
+from kernsift.data.formats.libsvm_text import TextFile
+from kernsift.data.sources import RowSource, pooled_variance
 
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 19  # of text that a thread parses at once, so that it stays in the processor's cache
 HOLD_BELOW = 32 << 20  # a smaller file stays in memory as it is parsed, and needs no cached index
 
 
-Piece = tuple[Array, Array, Array]  # values, their indices as written, and where each row ends
-
-
-class Index(NamedTuple):
-    offsets: Array  # where each row starts, then the file's size
-    labels: Array
-    groups: Array  # empty without qid
-    moments: Array  # of each block's values
-    extent: Array  # the largest index, and where the first row with index 0 starts (or -1)
-
-
 class LibsvmSource(RowSource):
+    """A checked libsvm file, whose rows are sparse matrices. `open_libsvm` makes one, and describes its arguments.
+
+    Attributes
+    ----------
+    base : {0, 1}
+        The index of the first column.
+    stated : bool
+        Whether the user chose `base`.
+    held : sparse array or None
+        All the rows, if they are kept in memory.
+    """
+
     def __init__(self, file: TextFile, index: Index, zero_based: bool | None, width: int | None) -> None:
         self.file, self.index, self.stamp = file, index, stamp(file.path)
         self.labels = None if np.isnan(index.labels[0]) else index.labels
@@ -46,11 +44,8 @@ class LibsvmSource(RowSource):
     def _number_columns(self, zero_based: bool, width: int | None) -> None:
         largest, first_zero = map(int, self.index.extent)
         if first_zero >= 0 and not zero_based:
-            cause = (
-                "index 0, where indices start at 1 (as in the training file); "
-                "if this file counts from 0, set zero_based"
-            )
-            raise self.file.error(first_zero, cause)
+            advice = "if this file counts from 0, set zero_based (--zero-based)"
+            raise self.file.error(first_zero, f"index 0, where indices start at 1 (as in the training file); {advice}")
         self.base = 0 if zero_based else 1
         self.width = max(largest + 1 - self.base, width or 1)
 
@@ -62,7 +57,11 @@ class LibsvmSource(RowSource):
 
     @property
     def row_bytes(self) -> float:
-        return 12 * self.index.moments[:, 0].sum() / len(self) + 8
+        return 12 * self._pairs / len(self) + 8  # a value and an index for each pair, and the row's start
+
+    @property
+    def _pairs(self) -> int:
+        return int(self.index.moments[:, 0].sum())
 
     @property
     def parses_text(self) -> bool:
@@ -73,11 +72,11 @@ class LibsvmSource(RowSource):
         return {"format": "libsvm", "zero_based": self.base == 0}
 
     def aligned(self, inputs: Any) -> "LibsvmSource":
-        layout = inputs.layout
-        if self.stated or layout.get("zero_based", self.base == 0) == (self.base == 0):
+        zero_based = inputs.layout.get("zero_based")
+        if self.stated or zero_based in (None, self.base == 0):
             return self
         other = copy.copy(self)
-        other._number_columns(layout["zero_based"], None)
+        other._number_columns(zero_based, None)
         return other
 
     def spelling(self, row: int) -> str:
@@ -102,30 +101,29 @@ class LibsvmSource(RowSource):
         step = max(1, int(BLOCK_BYTES * len(self) / self.index.offsets[-1]))
 
         def read(part: slice) -> Piece:
-            return _piece(self.file.ranges(starts[part], stops[part]), self.width)
+            return Piece.copied(self.file.ranges(starts[part], stops[part]), self.width)
 
         whole = isinstance(numbers, slice) and len(starts) == len(self)
         return self.matrix(map_threads(read, spans(len(starts), step)), whole)
 
     def matrix(self, pieces: Iterable[Piece], whole: bool) -> Matrix:
-        """The whole file's size is known, so its pieces are placed as they come and never held twice."""
+        """Join pieces. The `whole` file's size is known, so its pieces are placed as they come, never held twice."""
+        size = self._pairs
         if not whole:
             pieces = list(pieces)
-        size = int(self.index.moments[:, 0].sum()) if whole else sum(len(piece[0]) for piece in pieces)
-        kind = np.int32 if max(size, self.width) < 2**31 - 1 else np.int64
-        values, columns, starts = np.empty(size), np.empty(size, kind), [np.zeros(1, kind)]
-        for part, indices, ends in pieces:
-            span = slice(at := starts[-1][-1], at + len(part))
-            values[span] = part
-            np.subtract(indices, self.base, out=columns[span], casting="unsafe")
-            starts += [(ends + at).astype(kind)] if len(ends) else []
-        joined = np.concatenate(starts)
-        return sparse.csr_array((values, columns, joined), (len(joined) - 1, self.width))
-
-
-def _piece(parsed: Parsed, largest: int) -> Piece:
-    indices = parsed.indices.astype(np.int32 if largest < 2**31 else np.int64)
-    return parsed.values.copy(), indices, parsed.starts[1:].copy()
+            size = sum(len(piece.values) for piece in pieces)
+        index_type = np.int32 if max(size, self.width) < 2**31 - 1 else np.int64
+        values, columns = np.empty(size), np.empty(size, index_type)
+        starts = [np.zeros(1, index_type)]
+        filled = 0
+        for piece in pieces:
+            span = slice(filled, filled + len(piece.values))
+            values[span] = piece.values
+            np.subtract(piece.indices, self.base, out=columns[span], casting="unsafe")
+            starts.append((piece.ends + filled).astype(index_type))
+            filled = span.stop
+        row_starts = np.concatenate(starts)
+        return sparse.csr_array((values, columns, row_starts), (len(row_starts) - 1, self.width))
 
 
 def open_source(paths: Sequence[Path], options: dict[str, Any], like: Any) -> RowSource:
@@ -172,70 +170,12 @@ def open_libsvm(
     ([[0.0, 0.5], [3.0, 0.0]], [1.0, -1.0])
     """
     file = TextFile(unpacked(Path(path)).absolute(), str(path))
-    if in_memory or file.path.stat().st_size < HOLD_BELOW:
-        kept: list[Piece] = []
-        source = LibsvmSource(file, _build_index(file, kept), zero_based, width)
-        source.held = source.matrix(kept, whole=True)
-        return source
-    return LibsvmSource(file, _cached_index(file, Path(path)), zero_based, width)
-
-
-def _cached_index(file: TextFile, origin: Path) -> Index:
-    """A cache that is missing, damaged or read-only costs only the time to build the index again."""
-    unreadable = OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile
-    with suppress(*unreadable), np.load(cached("index", origin, ".npz")) as saved:
-        return Index(**saved)
-    before = stamp(origin)
-    index = _build_index(file, None)
-    if stamp(origin) != before:
-        raise DataError(f"{file.name}: the file changed while it was being read")
-    with suppress(OSError), atomic(cached("index", origin, ".npz")) as scratch:
-        np.savez(scratch, **index._asdict())
-    return index
-
-
-def _build_index(file: TextFile, kept: list[Piece] | None) -> Index:
-    size = file.path.stat().st_size
-
-    def summarise(span: slice) -> tuple[Any, ...]:
-        parsed = file.lines_from(span)
-        first_zero = size
-        if parsed.indices.min(initial=1) == 0:
-            first_zero = parsed.offsets[np.searchsorted(parsed.starts, parsed.indices.argmin(), "right") - 1]
-        groups = (
-            parsed.groups.copy() if (parsed.groups != NO_GROUP).any() else np.broadcast_to(NO_GROUP, len(parsed.groups))
-        )
-        extent = parsed.indices.max(initial=0), first_zero
-        return (
-            parsed.offsets,
-            parsed.labels,
-            groups,
-            moments(parsed.values),
-            extent,
-            None if kept is None else _piece(parsed, extent[0]),
-        )
-
-    blocks = spans(size, BLOCK_BYTES)
-    parts = list(progress(map_threads(summarise, blocks), len(blocks), f"checking {Path(file.name).name}"))
-    if not any(len(part[0]) for part in parts):
-        raise DataError(f"{file.name}: the file has no rows")
-    offsets, labels, groups, block_moments, extents, parsed = zip(*parts, strict=True)
-    if kept is not None:
-        kept.extend(parsed)
-    first_zero = min(extent[1] for extent in extents)
-    index = Index(
-        np.concatenate([*offsets, [size]]),
-        np.concatenate(labels),
-        np.concatenate(groups)
-        if any(len(part) and part.max() != NO_GROUP for part in groups)
-        else np.zeros(0, np.int64),
-        np.array(block_moments),
-        np.array([max(extent[0] for extent in extents), first_zero if first_zero < size else -1]),
-    )
-    for missing, name in ((np.isnan(index.labels), "label"), (index.groups == NO_GROUP, "qid")):
-        if missing.any() and not missing.all():
-            raise file.error(index.offsets[missing.argmax()], f"this row has no {name}, but others do")
-    return index
+    if not in_memory and file.path.stat().st_size >= HOLD_BELOW:
+        return LibsvmSource(file, cached_index(file, Path(path), BLOCK_BYTES), zero_based, width)
+    index, pieces = build_index(file, BLOCK_BYTES, keep_rows=True)
+    source = LibsvmSource(file, index, zero_based, width)
+    source.held = source.matrix(pieces, whole=True)
+    return source
 
 
 def write_rows(file: Any, rows: Matrix, labels: Array, digits: int = 7, base: int = 1) -> None:

@@ -12,8 +12,8 @@ from kernsift.data.files import DataError
 from kernsift.data.formats.libsvm_parser import NEWLINE, PADDING, Fault, gather, parse
 
 LINE_END = re.compile(rb"[\r\n]")
-LONGEST_LINE = 1 << 24  # bytes: a million features. Training takes about 40 bytes of memory for each of them
-KEEP_ROOM_BELOW = 1 << 22
+LONGEST_LINE = 1 << 24  # bytes, or a million features. Training on such a line takes half a gigabyte
+KEEP_ROOM_BELOW = 1 << 22  # bytes of text; the outputs for a longer one are not kept for the next
 _local = threading.local()
 
 
@@ -29,6 +29,8 @@ class Parsed(NamedTuple):
 
 
 class TextFile(NamedTuple):
+    """A libsvm file that is not compressed."""
+
     path: Path
     name: str  # as the user gave it; `path` may be an unpacked copy
 
@@ -77,12 +79,14 @@ class TextFile(NamedTuple):
         )
 
     def error(self, offset: int, cause: str) -> DataError:
+        """Return an error that names the line on which a byte lies."""
         line = 1
         with open(self.path, "rb") as file:
             while offset > 0 and (chunk := file.read(min(offset, 1 << 24))):
                 offset -= len(chunk)
                 line += chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n")
-                line -= offset > 0 and chunk.endswith(b"\r") and file.peek(1).startswith(b"\n")
+                if offset > 0 and chunk.endswith(b"\r") and file.peek(1).startswith(b"\n"):
+                    line -= 1  # the two halves of one line end
         return DataError(f"{self.name}, line {line}: {cause}")
 
 
@@ -93,9 +97,16 @@ def _room(length: int) -> Parsed:
     """
     room = getattr(_local, "room", None)
     if room is None or 4 * len(room.values) < length:
-        rows, pairs = (5 * length // 8 + 2, 5 * length // 16 + 1)
-        kinds = zip((rows,) * 4 + (pairs,) * 2, (np.int64, float, np.int64, np.int64, np.int64, float), strict=True)
-        room = Parsed(*(np.empty(size, kind) for size, kind in kinds))
+        ample = length + length // 4  # so that a slightly longer text fits too
+        rows, pairs = ample // 2 + 2, ample // 4 + 1
+        room = Parsed(
+            offsets=np.empty(rows, np.int64),
+            labels=np.empty(rows),
+            groups=np.empty(rows, np.int64),
+            starts=np.empty(rows, np.int64),
+            indices=np.empty(pairs, np.int64),
+            values=np.empty(pairs),
+        )
         _local.room = room if length < KEEP_ROOM_BELOW else None
     return room
 

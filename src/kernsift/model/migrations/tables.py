@@ -39,3 +39,9 @@ def inputs_with_columns(fields: dict[str, Any]) -> Stored:
         words = layout["categorical"]
         fields["columns"] = [_category(name) if name in words else _number(name) for name in fields["names"]]
     return Stored("inputs", fields)
+
+
+@upgrades("TfIdf")
+def tf_idf_by_its_usual_name(fields: dict[str, Any]) -> Stored:
+    fields["idf"] = fields.pop("rarity")
+    return Stored("tf_idf", fields)
