@@ -27,7 +27,7 @@ TABLES = ("small/scores.tsv", "small/objects.tsv", "large/scores.tsv")
 def project(folder, data):
     folder.mkdir(exist_ok=True)
     experiments = [
-        {"name": "small", "kind": "sweep", "data": {"train": str(data)}, "train_size": 150, "splits": 1},
+        {"name": "small", "kind": "sweep", "data": {"train": str(data)}, "train_size": 60, "splits": 1},
         {"name": "large", "kind": "large_scale", "data": {"train": str(data)}, "methods": ["mean_rule"]},
     ]
     (folder / "config.yaml").write_text(yaml.safe_dump({"scheduler": "threads", "experiments": experiments}))

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, LinearSVC
 
 from kernsift.baselines import METHODS, make_baseline, tuning_grid
-from kernsift.baselines.anyboost import PULLS, AnyBoost
+from kernsift.baselines.anyboost import LOSSES, AnyBoost
 from kernsift.baselines.bayes import NaiveBayes
 from kernsift.baselines.block_minimisation import BlockMinimisation
 from kernsift.baselines.hard_margin import HardMarginSVM
@@ -58,7 +58,7 @@ def test_exponential_loss_is_adaboost(rings):
     assert np.array_equal(ours.predict(X), theirs.predict(X))
 
 
-@pytest.mark.parametrize("loss", PULLS)
+@pytest.mark.parametrize("loss", LOSSES)
 def test_every_loss_boosts(rings, loss):
     X, y = rings(1000)
     assert AnyBoost(loss).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.85

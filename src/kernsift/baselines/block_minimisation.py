@@ -11,7 +11,7 @@ from kernsift.compute.arrays import Array, with_width
 from kernsift.compute.jit import compiled
 from kernsift.data.sources import RowSource
 
-INNER_SWEEPS = 10
+INNER_SWEEPS = 10  # over a block while it is in memory, since reading it costs more than they do
 
 
 @compiled(fastmath=True)
@@ -20,7 +20,8 @@ def _descend(
 ) -> None:
     """Dual coordinate descent. The last weight is the offset, on a constant feature of 1."""
     for row in order:
-        score, length = weights[-1], 1.0
+        score = weights[-1]
+        length = 1.0
         for k in range(starts[row], starts[row + 1]):
             score += weights[columns[k]] * values[k]
             length += values[k] * values[k]
@@ -33,9 +34,24 @@ def _descend(
 
 
 class BlockMinimisation(ScoredClassifier):
-    """Two classes, on row sources. Blocks are random sets of rows, so a file sorted by label does no harm.
+    """A linear SVM for two classes, on row sources.
 
-    The `embedding` is fitted on the first block.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the hinge loss.
+    blocks : int, default=30
+        The number of blocks. They are random sets of rows, so a file that is sorted by label does no harm.
+    sweeps : int, default=1
+        The passes over the blocks.
+    random_state : int, optional
+    embedding : Embedding, optional
+        Turns rows into vectors. It is fitted on the first block.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_features + 1,)
+        The last is the offset.
     """
 
     def __init__(
@@ -56,28 +72,25 @@ class BlockMinimisation(ScoredClassifier):
         signs = 2 * self._indicators(source.labels)[:, -1] - 1
         if len(self.classes_) != 2:
             raise ValueError("block minimisation takes two classes")
-        random = np.random.default_rng(self.random_state)
-        blocks = [
-            np.sort(rows) for rows in np.array_split(random.permutation(len(signs)), min(self.blocks, len(signs)))
-        ]
-        self.embedding_ = (self.embedding or Raw()).fit(first := source.rows(blocks[0]))
-        width = self.embedding_.transform(first).shape[1]
-        alphas, self.weights_ = [np.zeros(len(rows)) for rows in blocks], np.zeros(width + 1)
+        rng = np.random.default_rng(self.random_state)
+        shuffled = rng.permutation(len(signs))
+        blocks = [np.sort(rows) for rows in np.array_split(shuffled, min(self.blocks, len(signs)))]
+        first = source.rows(blocks[0])
+        self.embedding_ = (self.embedding or Raw()).fit(first)
+        self.weights_ = np.zeros(self.embedding_.transform(first).shape[1] + 1)
+        alphas = [np.zeros(len(rows)) for rows in blocks]
+        C = float(self.C)
         for _ in range(self.sweeps):
             for rows, alpha in zip(blocks, alphas, strict=True):
                 block = sparse.csr_array(self.embedding_.transform(source.rows(rows)))
-                order = np.concatenate([random.permutation(len(rows)) for _ in range(INNER_SWEEPS)])
-                _descend(
-                    block.data, block.indices, block.indptr, order, signs[rows], alpha, self.weights_, float(self.C)
-                )
+                order = np.concatenate([rng.permutation(len(rows)) for _ in range(INNER_SWEEPS)])
+                _descend(block.data, block.indices, block.indptr, order, signs[rows], alpha, self.weights_, C)
         return self
 
     def _scores(self, source: RowSource) -> Array:
-        width = len(self.weights_) - 1
-        scores = np.concatenate(
-            [
-                with_width(self.embedding_.transform(source.rows(block)), width) @ self.weights_[:-1]
-                for block in source.blocks()
-            ]
-        )
-        return np.column_stack([0 * scores, scores + self.weights_[-1]])
+        weights, offset = self.weights_[:-1], self.weights_[-1]
+        scores = np.zeros((len(source), 2))
+        for block in source.blocks():
+            vectors = with_width(self.embedding_.transform(source.rows(block)), len(weights))
+            scores[block, 1] = vectors @ weights + offset
+        return scores

@@ -25,6 +25,8 @@ class OnComponents(BaseEstimator):
 
 
 class ComponentClassifier(ClassifierMixin, OnComponents):
+    """Logistic regression on principal components."""
+
     def fit(self, X: Array, y: Array) -> Self:
         self.classes_ = self._fit(X, y, LogisticRegression(max_iter=1000)).steps_.classes_
         return self
@@ -34,5 +36,7 @@ class ComponentClassifier(ClassifierMixin, OnComponents):
 
 
 class ComponentRegressor(RegressorMixin, OnComponents):
+    """Least squares on principal components."""
+
     def fit(self, X: Array, y: Array) -> Self:
         return self._fit(X, y, LinearRegression())

@@ -23,7 +23,8 @@ class ParzenWindow(BaseEstimator):
     def _remember(self, X: Matrix, values: Array) -> Self:
         self.forms_ = [Form(Kind.RBF, 0.5 / (self.bandwidth**2 * (summed_variance(X) or 1.0)))]
         self.frame_ = Frame.around(X, self.forms_, allowance=0)
-        self.points_, self.values_ = self.frame_.place(X), np.column_stack([values, np.ones(len(values))])
+        self.points_ = self.frame_.place(X)
+        self.values_ = np.column_stack([values, np.ones(len(values))])  # the last column sums the window's weights
         return self
 
     def _scores(self, X: Matrix) -> Array:
@@ -33,11 +34,15 @@ class ParzenWindow(BaseEstimator):
 
 
 class ParzenClassifier(ParzenWindow, ScoredClassifier):
+    """The class with the largest weighted vote."""
+
     def fit(self, X: Matrix, y: Array) -> Self:
         return self._remember(X, self._indicators(y))
 
 
 class ParzenRegressor(RegressorMixin, ParzenWindow):
+    """The weighted mean of the targets."""
+
     def fit(self, X: Matrix, y: Array) -> Self:
         return self._remember(X, np.asarray(y, float))
 

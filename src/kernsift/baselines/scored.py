@@ -9,6 +9,8 @@ from kernsift.compute.arrays import Array
 
 
 class ScoredClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier that picks the class with the largest score."""
+
     def _scores(self, X: Any) -> Array:
         """(rows, classes); the largest wins."""
         raise NotImplementedError

@@ -8,33 +8,64 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from kernsift.baselines.scored import ScoredClassifier
 from kernsift.compute.arrays import Array
 
+MOVES_PER_FEATURE = 4  # a cap that only cycling from rounding could reach
+COLLINEAR = 1e-10  # a feature with less of its variance left unexplained adds nothing
+EXACT_FIT = 1e-12  # of the targets' variance; a smaller error is rounding
+
 
 def stepwise(X: Array, targets: Array) -> tuple[Array, Array]:
-    """(weights, intercepts) for targets of shape (rows, outputs). The best single move is made while any helps."""
-    count, width = X.shape
+    """Choose features by making the best single addition or deletion while any lowers the criterion.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_rows, n_features)
+    targets : ndarray of shape (n_rows, n_outputs)
+
+    Returns
+    -------
+    weights : ndarray of shape (n_features, n_outputs)
+        Zero for the features that were not chosen.
+    intercepts : ndarray of shape (n_outputs,)
+    """
+    n_rows, width = X.shape
     centred = np.hstack([X - X.mean(axis=0), targets - targets.mean(axis=0)])
-    table = centred.T @ centred  # swept in place: the chosen columns' block becomes minus their inverse
-    sizes, chosen = table.diagonal().copy(), np.zeros(width, bool)
-    floor = 1e-12 * sizes[width:].sum() + 1e-300
-    for _ in range(4 * width):
-        pivots, error = table.diagonal()[:width], max(table.diagonal()[width:].sum(), floor)
-        possible = chosen | (pivots > 1e-10 * sizes[:width])
-        after = error - np.square(table[:width, width:]).sum(axis=1) / np.where(possible, pivots, np.inf)
-        change = count * np.log(np.maximum(after, floor) / error) + np.log(count) * np.where(chosen, -1, 1)
-        if change[k := change.argmin()] >= 0:
+    products = centred.T @ centred
+    sums_of_squares = products.diagonal().copy()
+    least_error = max(EXACT_FIT * sums_of_squares[width:].sum(), np.finfo(float).tiny)
+    chosen = np.zeros(width, bool)
+    for _ in range(MOVES_PER_FEATURE * width):
+        pivots = products.diagonal()[:width]  # negative for the chosen features, whose deletion adds error
+        error = max(products.diagonal()[width:].sum(), least_error)
+        can_move = chosen | (pivots > COLLINEAR * sums_of_squares[:width])
+        error_after = error - np.square(products[:width, width:]).sum(axis=1) / np.where(can_move, pivots, np.inf)
+        change_of_fit = n_rows * np.log(np.maximum(error_after, least_error) / error)
+        change = change_of_fit + np.where(chosen, -np.log(n_rows), np.log(n_rows))
+        feature = change.argmin()
+        if change[feature] >= 0:
             break
-        column, pivot = table[:, k].copy(), table[k, k]
-        table -= np.outer(column, column / pivot)
-        table[k] = table[:, k] = column / abs(pivot)
-        table[k, k], chosen[k] = -1 / pivot, not chosen[k]
-    weights = table[:width, width:] * chosen[:, None]
+        _sweep(products, feature)
+        chosen[feature] = not chosen[feature]
+    weights = np.where(chosen[:, None], products[:width, width:], 0.0)
     return weights, targets.mean(axis=0) - X.mean(axis=0) @ weights
 
 
+def _sweep(products: Array, feature: int) -> None:
+    """The sweep operator, in place. It moves a feature into the model, or back out of it."""
+    column = products[:, feature].copy()
+    pivot = column[feature]
+    products -= np.outer(column, column / pivot)
+    products[feature] = column / abs(pivot)
+    products[:, feature] = column / abs(pivot)
+    products[feature, feature] = -1 / pivot
+
+
 class StepwiseRegressor(RegressorMixin, BaseEstimator):
+    """A linear model on the features that `stepwise` chooses."""
+
     def fit(self, X: Array, y: Array) -> Self:
         weights, intercepts = stepwise(X, np.asarray(y, float)[:, None])
-        self.coef_, self.intercept_ = weights[:, 0], intercepts[0]
+        self.coef_ = weights[:, 0]
+        self.intercept_ = intercepts[0]
         return self
 
     def predict(self, X: Array) -> Array:

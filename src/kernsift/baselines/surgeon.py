@@ -1,5 +1,6 @@
 """A multilayer perceptron, pruned by optimal brain surgeon."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,28 @@ from kernsift.compute.arrays import Array
 from kernsift.solvers.greedy import cheapest_removals, inverse_of, without
 
 STAGES = 5  # the Hessian is renewed this often, since its quadratic model holds only nearby
-HESSIAN_ROWS = 1500
-DAMPING = 1e-3
+HESSIAN_ROWS = 1500  # several times the number of weights in a usual network
+DAMPING = 1e-3  # keeps the Hessian invertible where units are redundant
 
 
 class PrunedMLP(ScoredClassifier):
-    """One tanh layer. `share` of the weights, biases aside, end at zero, and the rest move to make up for it."""
+    """A network with one tanh layer, some of whose weights are removed while the rest move to make up for them.
+
+    Parameters
+    ----------
+    hidden : int, default=12
+        The number of hidden units.
+    share : float, default=0.5
+        The share of the weights, biases aside, that end at zero.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    weights_ : ndarray
+        Both layers, flattened. Each has its biases as its last row.
+    shapes_ : list of tuple
+        The shapes of the layers.
+    """
 
     def __init__(self, hidden: int = 12, share: float = 0.5, random_state: Any = None) -> None:
         self.hidden = hidden
@@ -31,13 +48,15 @@ class PrunedMLP(ScoredClassifier):
         layers = [np.vstack([w, b]) for w, b in zip(network.coefs_, network.intercepts_, strict=True)]
         self.shapes_ = [layer.shape for layer in layers]
         self.weights_ = np.concatenate([layer.ravel() for layer in layers])
-        biases = np.concatenate([np.arange(layer.size) >= layer.size - layer.shape[1] for layer in layers])
-        alive, sample = np.arange(len(biases)), X[:: -(-len(X) // HESSIAN_ROWS)]
-        for count in np.diff(np.linspace(0, self.share * (~biases).sum(), STAGES + 1).astype(int)):
+        is_bias = np.concatenate([np.arange(layer.size) >= layer[:-1].size for layer in layers])
+        sample = X[:: math.ceil(len(X) / HESSIAN_ROWS)]
+        removed_by_stage = np.linspace(0, self.share * np.count_nonzero(~is_bias), STAGES + 1).astype(int)
+        alive = np.arange(len(is_bias))
+        for count in np.diff(removed_by_stage):
             inverse = inverse_of(self.hessian(sample, alive), np.full(len(alive), DAMPING))
-            gone = cheapest_removals(inverse, self.weights_[alive, None], count, biases[alive])
-            self.weights_[alive] = without(inverse, self.weights_[alive, None], gone)[:, 0]
-            alive = alive[~gone]
+            removed = cheapest_removals(inverse, self.weights_[alive, None], count, is_bias[alive])
+            self.weights_[alive] = without(inverse, self.weights_[alive, None], removed)[:, 0]
+            alive = alive[~removed]
         return self
 
     def hessian(self, X: Array, alive: Array) -> Array:
@@ -54,13 +73,14 @@ class PrunedMLP(ScoredClassifier):
         return total
 
     def _forward(self, X: Array) -> tuple[Array, Array, Array, Array]:
-        first, second = (
-            w.reshape(s) for w, s in zip(np.split(self.weights_, [np.prod(self.shapes_[0])]), self.shapes_, strict=True)
-        )
+        """The inputs and the hidden values, each with a constant 1, the outputs, and the second layer's weights."""
+        n_first = math.prod(self.shapes_[0])
+        first = self.weights_[:n_first].reshape(self.shapes_[0])
+        second = self.weights_[n_first:].reshape(self.shapes_[1])
         inputs = np.column_stack([X, np.ones(len(X))])
         hidden = np.column_stack([np.tanh(inputs @ first), np.ones(len(X))])
         return inputs, hidden, hidden @ second, second
 
     def _scores(self, X: Array) -> Array:
         outputs = self._forward(X)[2]
-        return np.hstack([0 * outputs, outputs]) if outputs.shape[1] == 1 else outputs
+        return np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] == 1 else outputs

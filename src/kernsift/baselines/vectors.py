@@ -9,7 +9,7 @@ from kernsift.compare.families import default_embedding
 from kernsift.compute.arrays import Matrix, dense
 from kernsift.model.inputs import Inputs
 
-MOST_COLUMNS = {"dense": 2000, "few": 256}
+MAX_COLUMNS = {"dense": 2000, "few": 256}  # the cost of such methods grows with the square or cube of the columns
 
 
 class Vectors(TransformerMixin, BaseEstimator):
@@ -19,18 +19,20 @@ class Vectors(TransformerMixin, BaseEstimator):
         self.takes = takes
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the embedding, and choose the columns to keep."""
         self.inputs_ = Inputs.describe(X)
         objects = self.inputs_.source(X).read()[0]
-        self.embedding_, self.columns_ = default_embedding(objects).fit(objects), None
-        if (
-            self.takes in MOST_COLUMNS
-            and (vectors := self.embedding_.transform(objects)).shape[1] > MOST_COLUMNS[self.takes]
-        ):
-            filled = np.asarray((vectors != 0).sum(axis=0)).ravel()
-            self.columns_ = np.sort(np.argsort(-filled, kind="stable")[: MOST_COLUMNS[self.takes]])
+        self.embedding_ = default_embedding(objects).fit(objects)
+        self.columns_ = None
+        if self.takes in MAX_COLUMNS:
+            vectors = self.embedding_.transform(objects)
+            if vectors.shape[1] > MAX_COLUMNS[self.takes]:
+                filled = np.asarray((vectors != 0).sum(axis=0)).ravel()
+                self.columns_ = np.sort(np.argsort(-filled, kind="stable")[: MAX_COLUMNS[self.takes]])
         return self
 
     def transform(self, X: Any) -> Matrix:
+        """Return the rows as vectors."""
         vectors = self.embedding_.transform(self.inputs_.source(X).read()[0])
         vectors = vectors if self.columns_ is None else vectors[:, self.columns_]
-        return dense(vectors) if self.takes in MOST_COLUMNS else vectors
+        return dense(vectors) if self.takes in MAX_COLUMNS else vectors

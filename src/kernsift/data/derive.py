@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterable
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -16,50 +17,59 @@ from kernsift.data.formats.libsvm import write_rows
 from kernsift.data.generated import distorted_digits, invented_patients, noisy_rows
 from kernsift.data.proteins import without_relatives
 
+DERIVED_DIGITS = (40_000, 8000)  # training and test rows
+TRAINING_DIGITS = 1400  # of the 1,797 originals; the others give the test rows
+NOISY_ROWS = (1_000_000, 100_000)
+BENNETT_HEADER_LINES = 60
+MNIST_BLOCK_ROWS = 1000
+
 
 def derive(name: str, folder: Path) -> None:
-    """Write whichever of an entry's files are not downloads."""
+    """Write whichever of a catalogue entry's files are not downloads into a folder."""
     entry = CATALOGUE[name]
-    train, test = folder / entry.train, folder / (entry.test or "")
+    train = folder / entry.train
+    test = folder / (entry.test or "")
     match name:
         case "breast_cancer" | "digits" | "diabetes":
             bunch = _bundled(name)
+            features = dict(zip(bunch.feature_names, bunch.data.T, strict=True))
             labels = bunch.target if entry.regression else bunch.target_names[bunch.target]
-            _write_table(train, {**dict(zip(bunch.feature_names, bunch.data.T, strict=True)), "label": labels})
+            _write_table(train, features | {"label": labels})
         case "bennett5":
-            magnetism, time = np.loadtxt(fetch(entry.downloads[0]), skiprows=60, unpack=True)
+            magnetism, time = np.loadtxt(fetch(entry.downloads[0]), skiprows=BENNETT_HEADER_LINES, unpack=True)
             _write_table(train, {"log time": time, "magnetism": magnetism})
         case "patients":
             _write_table(train, invented_patients())
         case "derived_digits":
-            bunch, random = _bundled("digits"), np.random.default_rng(0)
-            originals = np.split(random.permutation(len(bunch.target)), [1400])
-            for path, rows, count in zip((train, test), originals, (40_000, 8000), strict=True):
-                write_libsvm(
-                    path, [distorted_digits(bunch.images[rows], bunch.target[rows], count, random)], entry.about
-                )
+            bunch = _bundled("digits")
+            rng = np.random.default_rng(0)
+            originals = np.split(rng.permutation(len(bunch.target)), [TRAINING_DIGITS])
+            for path, rows, count in zip((train, test), originals, DERIVED_DIGITS, strict=True):
+                copies = distorted_digits(bunch.images[rows], bunch.target[rows], count, rng)
+                write_libsvm(path, [copies], entry.about)
         case "noisy_rows":
-            write_libsvm(train, noisy_rows(1_000_000), entry.about)
-            write_libsvm(test, noisy_rows(100_000, part=1), entry.about)
+            write_libsvm(train, noisy_rows(NOISY_ROWS[0]), entry.about)
+            write_libsvm(test, noisy_rows(NOISY_ROWS[1], part=1), entry.about)
         case "mnist" | "mnist784":
             for path, files in ((train, MNIST[:2]), (test, MNIST[2:])):
                 images, labels = read_mnist(*files)
-                convert = _smoothed_eights if name == "mnist784" else lambda pixels, digits: (pixels, digits)
-                write_libsvm(
-                    path, (convert(images[span], labels[span]) for span in spans(len(labels), 1000)), entry.about
-                )
+                blocks = ((images[block], labels[block]) for block in spans(len(labels), MNIST_BLOCK_ROWS))
+                write_libsvm(path, starmap(_smoothed_eights, blocks) if name == "mnist784" else blocks, entry.about)
         case "cb513" | "cb513_three_states":
             tested, others = (read_chains(fetch(download)) for download in entry.downloads)
+            lines = [f"{chain.residues}\n{chain.states}\n" for chain in without_relatives(others, tested)]
             with atomic(train) as scratch:
-                scratch.write_text("".join(f"{c.residues}\n{c.states}\n" for c in without_relatives(others, tested)))
+                scratch.write_text("".join(lines))
 
 
 def read_mnist(images: str, labels: str) -> tuple[Array, Array]:
+    """Return the pixels over 255 and the digits in two of MNIST's files, whose headers are 16 and 8 bytes."""
     pixels, digits = (np.frombuffer(gzip.decompress(fetch(name).read_bytes()), np.uint8) for name in (images, labels))
     return pixels[16:].reshape(-1, 784) / 255, digits[8:]
 
 
 def write_libsvm(path: Path, blocks: Iterable[tuple[Array, Array]], comment: str) -> None:
+    """Write blocks of rows and labels as a libsvm file that starts with a comment."""
     with atomic(path) as scratch, open(scratch, "w") as file:
         file.write(f"# {comment}\n")
         for rows, labels in blocks:

@@ -74,28 +74,35 @@ def _draw_count(axes: Any, points: pd.DataFrame, column: str) -> None:
 def explanation(tables: Tables) -> Figure:
     """Draw the weights of the heaviest objects, and how often each function was kept."""
     figure, (left, right) = panels(2, width=11, height=4.8)
-    terms = tables["objects"].query("split == 0")
-    weights = terms.assign(size=terms["weight"].abs()).pivot_table("size", "object", "function", "sum", fill_value=0)
-    functions = tables["functions"].groupby("function", sort=False)[["share_of_folds", "kept"]].mean().head(SHOWN)
-    if len(terms):
-        weights = weights.loc[weights.sum(axis=1).nlargest(SHOWN).index]
-        starts = weights.cumsum(axis=1) - weights
-        for name in weights:
-            left.barh(range(len(weights)), weights[name], left=starts[name], label=short(name, 30))
-        left.set_yticks(range(len(weights)), [short(name, 30) for name in weights.index])
-        left.invert_yaxis()
-        left.legend(loc="lower right")
-    left.set(
-        title=f"the heaviest of {terms['object'].nunique()} relevant objects, first split", xlabel="absolute weight"
-    )
-    places = np.arange(len(functions))
-    right.barh(places - 0.2, functions["share_of_folds"], 0.4, color=GREY, label="of the folds")
-    right.barh(places + 0.2, functions["kept"], 0.4, color="#222222", label="of the splits' final models")
-    right.set_yticks(places, [short(name, 30) for name in functions.index])
-    right.invert_yaxis()
-    right.set(title="how often each function was kept", xlabel="share", xlim=(0, 1))
-    right.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2)
+    _draw_weights(left, tables["objects"].query("split == 0"))
+    _draw_functions(right, tables["functions"])
     return figure
+
+
+def _draw_weights(axes: Any, terms: pd.DataFrame) -> None:
+    axes.set(title=f"the heaviest of {terms['object'].nunique()} relevant objects, first split")
+    axes.set(xlabel="absolute weight")
+    if terms.empty:
+        return
+    weights = terms.assign(size=terms["weight"].abs()).pivot_table("size", "object", "function", "sum", fill_value=0)
+    weights = weights.loc[weights.sum(axis=1).nlargest(SHOWN).index]
+    starts = weights.cumsum(axis=1) - weights
+    for function in weights:
+        axes.barh(range(len(weights)), weights[function], left=starts[function], label=short(function, 30))
+    axes.set_yticks(range(len(weights)), [short(name, 30) for name in weights.index])
+    axes.invert_yaxis()
+    axes.legend(loc="lower right")
+
+
+def _draw_functions(axes: Any, functions: pd.DataFrame) -> None:
+    shares = functions.groupby("function", sort=False)[["share_of_folds", "kept"]].mean().head(SHOWN)
+    places = np.arange(len(shares))
+    axes.barh(places - 0.2, shares["share_of_folds"], 0.4, color=GREY, label="of the folds")
+    axes.barh(places + 0.2, shares["kept"], 0.4, color="#222222", label="of the splits' final models")
+    axes.set_yticks(places, [short(name, 30) for name in shares.index])
+    axes.invert_yaxis()
+    axes.set(title="how often each function was kept", xlabel="share", xlim=(0, 1))
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2)
 
 
 def fit(tables: Tables) -> Figure:
