@@ -25,7 +25,7 @@ def local(name):
 
 
 def secondary(functions, objects):
-    return np.ascontiguousarray(SecondaryFeatures(functions, objects, np.arange(len(objects)), None, CPU).design.X)
+    return np.ascontiguousarray(SecondaryFeatures(functions, objects, np.arange(len(objects)), None, CPU).columns.T)
 
 
 def rs126_columns(functions, rows=1600):

@@ -1,19 +1,24 @@
+import tracemalloc
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GridSearchCV
 
 from kernsift import RelevanceClassifier, RelevanceRegressor, open_chains
 from kernsift.compare import RBF, Distance, EditDistance, Linear, protein_functions
-from kernsift.estimators import relevance_machine
+from kernsift.compute.cpu import CPU
 
 
-def test_the_model_is_the_optimum_on_standardised_comparisons(rings):
+def test_the_hinge_model_is_the_optimum_on_standardised_comparisons(rings):
     X, y = rings(60)
-    model = RelevanceClassifier([RBF(0.5), Distance()], 0.1, C=2, beta=0.7, tol=1e-9).fit(X, y)
+    model = RelevanceClassifier([RBF(0.5), Distance()], 0.1, loss="hinge", C=2, beta=0.7, tol=1e-9).fit(X, y)
     raw = np.hstack([np.exp(-0.5 * cdist(X, X) ** 2), -cdist(X, X)])
     columns, a, b = (raw - raw.mean(axis=0)) / raw.std(axis=0), cp.Variable(120), cp.Variable()
     loss = 2 * cp.sum(cp.pos(1 - cp.multiply(2 * y - 1, columns @ a + b)))
@@ -92,19 +97,6 @@ def test_a_precomputed_stack_equals_the_same_asymmetric_functions(rings):
     ).best_params_ == {"selectivity": 0.05}
 
 
-@pytest.mark.parametrize("cv", [3, GroupKFold(3), LeaveOneGroupOut()])
-def test_a_held_out_group_is_neither_row_nor_column(rings, monkeypatch, cv):
-    X, y = rings(60)
-    groups, seen, features = np.arange(60) % 3, [], relevance_machine.SecondaryFeatures
-    monkeypatch.setattr(
-        relevance_machine,
-        "SecondaryFeatures",
-        lambda f, objects, *rest: seen.append(objects) or features(f, objects, *rest),
-    )
-    RelevanceRegressor([RBF()], cv=cv).fit(X, y, groups=groups)
-    assert sorted(objects.tolist() for objects in seen[1:]) == sorted(X[groups != k].tolist() for k in range(3))
-
-
 def test_weights(rings):
     X, y = rings(90, 3)
     labels, weights = np.where(y == 0, "in", "out"), 1.0 * (np.arange(90) >= 20)
@@ -148,6 +140,73 @@ def test_a_sweep_equals_separate_fits(rings):
         np.testing.assert_allclose(
             scores[:, 0], RelevanceRegressor([RBF(), Linear()], level, tol=1e-10).fit(X, y).predict(X), atol=1e-4
         )
+
+
+def test_leave_one_out_equals_refitting_with_fixed_signs(rings):
+    X, y = rings(40)
+    model = RelevanceRegressor([RBF(0.5)], 0.05, beta=0.3, tol=1e-12).fit(X, y)
+    raw = np.exp(-0.5 * cdist(X, X[model.relevant_objects_]) ** 2)
+    columns = np.column_stack([raw / raw.std(axis=0), np.ones(40)])
+    signs = np.append(np.sign(model.explain().sort_values("row")["weight"]), 0)
+    errors = []
+    for row in range(40):
+        rest = np.arange(40) != row
+        hessian = columns[rest].T @ columns[rest] + np.diag(0.3 * np.abs(signs))
+        coef = np.linalg.solve(hessian, columns[rest].T @ y[rest] - 0.05 * model.mu_max_[0] / 2 * signs)
+        errors.append(y[row] - columns[row] @ coef)
+    assert model.leave_one_out_ == pytest.approx(np.mean(np.square(errors)), rel=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_grown_model_is_the_optimum_on_its_own_columns(rings, n_classes):
+    X, y = rings(90, n_classes)
+    model = RelevanceClassifier([RBF(0.5)], max_objects=9, tol=1e-10).fit(X, y)
+    raw = np.exp(-0.5 * cdist(X, X[model.relevant_objects_]) ** 2)
+    columns = raw / raw.std(axis=0)
+    peer = LogisticRegression(C=1 / (2 * model.beta_), solver="newton-cg", tol=1e-10).fit(columns, y)
+    scores = model.model_.expansion.scores(X, CPU)
+    logits = scores if n_classes > 2 else np.column_stack([np.zeros(90), scores])
+    assert model.gap_ <= 1e-10 and 0 < model.selectivity_ < 1
+    np.testing.assert_allclose(softmax(logits, axis=1), peer.predict_proba(columns), atol=1e-4)
+
+
+@pytest.mark.parametrize("selectivity", ["cv", 0.05])
+@pytest.mark.parametrize(("loss", "share"), [("logistic", 0.1), ("hinge", 0.5)])
+def test_ranks_and_probabilities_are_near_the_true_ones(random, loss, share, selectivity):
+    y = random.random(4400) < share
+    X = random.normal(size=(4400, 3))
+    X[:, 0] += 2 * y
+    truth = expit(2 * X[400:, 0] - 2 + np.log(share / (1 - share)))
+    model = RelevanceClassifier([Linear(), RBF()], selectivity, cv=3, loss=loss).fit(X[:400], y[:400])
+    probabilities = model.predict_proba(X[400:])[:, 1]
+    assert roc_auc_score(y[400:], probabilities) > roc_auc_score(y[400:], truth) - 0.06
+    assert log_loss(y[400:], probabilities) < 1.2 * log_loss(y[400:], truth)
+
+
+@pytest.mark.parametrize("selectivity", ["cv", 0.05])
+def test_a_metric_sets_the_threshold(random, selectivity):
+    y = random.random(2400) < 0.1
+    X = random.normal(size=(2400, 3)) + y[:, None] * [1, 0, 0]
+    recalls = {}
+    for metric in ("auto", "balanced_accuracy"):
+        model = RelevanceClassifier([Linear()], selectivity, metric=metric).fit(X[:400], y[:400])
+        recalls[metric] = model.predict(X[400:][y[400:]]).mean()
+        assert model.predict_proba(X[400:])[:, 1].mean() == pytest.approx(0.1, abs=0.04)
+    assert recalls["auto"] < 0.25 and recalls["balanced_accuracy"] > 0.45
+
+
+@pytest.mark.parametrize(("n_classes", "selectivity"), [(2, "cv"), (3, "cv"), (2, 0), (3, 0.001)])
+def test_the_memory_that_a_refusal_asks_for_is_enough(rings, n_classes, selectivity):
+    X, y = rings(300, n_classes)
+    model = RelevanceClassifier(selectivity=selectivity, memory_mb=1, tol=1e-3)
+    with pytest.raises(MemoryError, match="raise memory_mb") as refusal:
+        model.fit(X, y)
+    clone(model).set_params(memory_mb=None).fit(X[:30], y[:30])  # imports and compiles
+    tracemalloc.start()
+    model.set_params(memory_mb=refusal.value.needed_mb).fit(X, y)
+    peak_mb = tracemalloc.get_traced_memory()[1] / 2**20
+    tracemalloc.stop()
+    assert refusal.value.needed_mb / 8 < peak_mb < refusal.value.needed_mb
 
 
 def test_work_past_the_memory_budget_is_refused_at_once():

@@ -5,13 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
+from sklearn import exceptions
 
 from kernsift.compute.cpu import CPU
+from kernsift.objectives.hinge import Hinge
+from kernsift.objectives.penalty import Penalty
 from kernsift.solvers import ConvergenceWarning, hinge_path, squares_path
-from kernsift.solvers.columns import Design
-from kernsift.solvers.losses import Loss
-from kernsift.solvers.paths import emptying_factor, leave_one_out
-from kernsift.solvers.penalty import Penalty
+from kernsift.solvers.newton.design import Design
+from kernsift.solvers.newton.solver import NewtonSolver
 
 SPOILERS = {
     "plain": lambda X, random: X,
@@ -131,7 +132,8 @@ def test_mu_max_with_unequal_classes_is_the_linear_programmes():
         [0],
         bounds,
     ).fun
-    assert emptying_factor(Design(X), Loss.hinge(y, C), Penalty(1, 0), CPU) == pytest.approx(least, rel=1e-5)
+    solver = NewtonSolver(Design(X), Hinge((y > 0).astype(int), C), CPU)
+    assert solver.emptying_factor(Penalty(1, 0)) == pytest.approx(least, rel=1e-5)
     assert np.count_nonzero(hinge_path(X, y, [least * 1.001, least * 0.99], 0.1, C).coef, axis=1).astype(
         bool
     ).tolist() == [False, True]
@@ -145,21 +147,6 @@ def test_the_group_term_drops_whole_functions():
     assert np.count_nonzero(coef, axis=1).tolist() == [0, 40]
 
 
-def test_leave_one_out_equals_refitting_with_fixed_signs():
-    X, y, _, _ = problem(5)
-    mu, beta = 2.0, 0.3
-    path = squares_path(X, y, mu, beta, tol=1e-13)
-    a, errors = path.coef[0], []
-    A = np.column_stack([X[:, a != 0], np.ones(len(y))])
-    for j in range(len(y)):
-        rest = np.arange(len(y)) != j
-        ridge, pull = (np.diag(np.append(np.full(A.shape[1] - 1, beta), 0)), np.append(mu / 2 * np.sign(a[a != 0]), 0))
-        errors.append(y[j] - A[j] @ np.linalg.solve(A[rest].T @ A[rest] + ridge, A[rest].T @ y[rest] - pull))
-    assert leave_one_out(X, y - X @ a - path.intercept[0], a, beta, np.ones(len(y))) == pytest.approx(
-        np.mean(np.square(errors)), rel=1e-5
-    )
-
-
 def test_one_class_zero_weights_and_no_columns():
     X, values, y, C = problem(6)
     assert hinge_path(X, np.ones(40), 1, 1).intercept.tolist() == [1]
@@ -170,10 +157,11 @@ def test_one_class_zero_weights_and_no_columns():
 
 
 def test_the_cap_warns_with_the_gap_and_keeps_every_point(monkeypatch):
-    monkeypatch.setattr("kernsift.solvers.newton.MOST_ROUNDS", 2)
+    monkeypatch.setattr("kernsift.solvers.newton.solver.MAX_ROUNDS", 2)
     X, _, y, _ = problem(7)
-    with pytest.warns(ConvergenceWarning, match="gap of"):
+    with pytest.warns(ConvergenceWarning, match="gap of") as caught:
         path = hinge_path(X, y, [1, 0.1], 0.01)
+    assert isinstance(caught[0].message, exceptions.ConvergenceWarning)
     assert path.coef.shape == (2, 120) and path.gap.max() > 1e-6
 
 

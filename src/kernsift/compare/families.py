@@ -1,5 +1,7 @@
 """The functions that a learner uses when it is given none."""
 
+import math
+
 import numpy as np
 
 from kernsift.compare.comparers import VectorComparer, summed_variance
@@ -12,7 +14,9 @@ from kernsift.compute.cpu import CPU
 from kernsift.compute.forms import Form, Kind
 from kernsift.data.sources import Objects, take
 
-MOST_WIDTHS = 7
+WIDEST = 1 / 64  # the gamma, relative to the data's spread, of an RBF that acts like a low polynomial
+MAX_WIDTHS = 7  # of the other RBFs
+MAX_DEFAULT_FUNCTIONS = MAX_WIDTHS + 3
 
 
 def default_embedding(objects: Objects) -> Embedding:
@@ -52,7 +56,7 @@ def vector_functions(objects: Objects, embedding: Embedding | None = None) -> li
     gap = np.median(np.partition(squares, rank := min(3, count - 1), axis=1)[:, rank])
     narrowest = np.clip(summed_variance(vectors) / gap, 1, 1e5)
     powers = np.arange(-1, round(np.log(narrowest) / np.log(4)) + 1)
-    relatives = (4.0 ** powers[:: -(-len(powers) // MOST_WIDTHS)]).tolist()
+    relatives = [WIDEST, *(4.0 ** powers[:: math.ceil(len(powers) / MAX_WIDTHS)]).tolist()]
     return [
         Linear(embedding=embedding, name="dot product"),
         Distance(embedding=embedding, name="distance"),

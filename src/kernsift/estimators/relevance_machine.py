@@ -1,44 +1,55 @@
-"""Fitting a relevance machine, whatever its loss: the search, the budgets and the final solve."""
+"""What the two relevance machines share: checking the settings, and running the search and the final fit."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import psutil
 
-from kernsift.compare.families import default_functions
+from kernsift.compare.families import MAX_DEFAULT_FUNCTIONS, default_functions
 from kernsift.compare.functions import Function, Precomputed, as_functions
-from kernsift.compute.arrays import MEGABYTE, Array
+from kernsift.compute.arrays import Array
+from kernsift.compute.budget import memory_budget, require_memory
 from kernsift.compute.devices import choose_backend
-from kernsift.data.sources import Objects, take
 from kernsift.estimators.base import POSITIVE, Learner
+from kernsift.fitting.growth import MAX_SIZE, Growth
+from kernsift.fitting.relevance import Method, Problem, side_by_side
+from kernsift.fitting.relevance_memory import needed_mb
 from kernsift.fitting.secondary import SecondaryFeatures
-from kernsift.fitting.track import FUNCTIONS, OBJECTS, Cut, Fit, Fold, Scale, Track, fewer
+from kernsift.fitting.selectivity import AtSelectivity, Criterion
 from kernsift.fitting.training import Training
-from kernsift.model.heads import plain_head
+from kernsift.model.heads import Head
 from kernsift.model.predictor import Model
-from kernsift.selection.relevance import Search, Setting, Trial, follow
-from kernsift.selection.splits import make_folds
+from kernsift.objectives.loss import Loss
+from kernsift.selection.assessment import unassessed_head
+from kernsift.selection.relevance import Search, Space
+from kernsift.selection.relevance_folds import Folds
+from kernsift.selection.splits import training_folds
+from kernsift.selection.thresholds import needs_threshold
 from kernsift.solvers.convergence import warn_unconverged
-from kernsift.solvers.losses import Loss
-from kernsift.solvers.paths import leave_one_out
-
-SEARCH_TOL = 1e-2  # folds only rank settings
 
 
 class Sweep(NamedTuple):
-    """Models along a path. They share one expansion, so new objects are compared once for all of them."""
+    """The models along a path. They share one expansion, so new objects are compared once for all of them.
 
-    table: Any  # a data frame with a row for each point
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each point, with its selectivity, mu, beta, objects, functions, terms and gap.
+    model : Model
+        Has the outputs of all the points. Its head turns one point's scores into answers.
+    """
+
+    table: Any
     model: Model
 
     def scores(self, X: Any) -> Array:
-        """(points, rows, outputs); `model.head` turns one point's scores into labels."""
+        """Return every point's scores for these objects, of shape (points, rows, outputs)."""
         scores = np.concatenate(list(self.model.stream(X, lambda block: block)))
         return scores.reshape(len(scores), len(self.table), -1).transpose(1, 0, 2)
 
 
 class RelevanceMachine(Learner):
+    """The base of `RelevanceClassifier` and `RelevanceRegressor`, which give the loss and the head."""
+
     functions: Any
     selectivity: float | str
     max_objects: int | None
@@ -51,46 +62,61 @@ class RelevanceMachine(Learner):
     tol: float
     memory_mb: float | None
 
-    _grid: Array  # of selectivities
-    _betas: Sequence[float]
-    _plain_beta: float
+    # Ridge terms, for rows whose mean weight is 1: those that the search may try, and the one used without a search.
+    _beta_grid: Array
+    _default_beta: float
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the functions and the objects, and fit their weights.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+            With ``functions="precomputed"``, the comparisons of the training objects with each other.
+        y : array-like of shape (n_rows,), default=None
+            The labels or values. A row source brings its own.
+        sample_weight : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_rows,), default=None
+            Rows of one group are held out together.
+
+        Returns
+        -------
+        self
+        """
         data = self._checked_training(X, y, sample_weight, groups)
-        searching = "cv" in (self.selectivity, self.beta, self.function_selectivity)
-        rows = data.usable()
-        folds = []
-        if searching:
-            self._refuse_past_memory(len(rows), 1, 1)
-            objects = data.objects(slice(0, len(data)))
-            folds = make_folds(self.cv, data.targets, data.groups, self._seed(), data.classes is not None, objects)
-        functions, track = self._start(data, len(folds))
-        unit = float(track.solvers[0].loss.weights.mean())
-        beta = self._plain_beta * unit if isinstance(self.beta, str) else self.beta
+        head = self._head(data)
+        seed = self._seed()
+        searches = "cv" in (self.selectivity, self.beta, self.function_selectivity)
+        needs_folds = searches or self._keeps_vote() or needs_threshold(self._metric(data))
+        splits = training_folds(data, self.cv, seed) if needs_folds else []
+        functions, problem = self._problem(data, len(splits), self._grows)
+        method = self._method(problem, len(functions), seed)
         for stale in ("cv_results_", "function_frequency_"):
             self.__dict__.pop(stale, None)
-        budgets = {axis: most for axis, most in ((FUNCTIONS, self.max_functions), (OBJECTS, self.max_objects)) if most}
-        setting = Setting(1.0 if isinstance(self.selectivity, str) else self.selectivity, beta)
-        promised = np.inf
-        if searching:
-            trial = self._search(data, objects, functions, track, folds, setting, unit, budgets)
-            setting, promised = trial.setting, trial.loss
-        track, (selectivity, beta, *_) = follow(track, setting, self._grid, promised, budgets)
-        fit = track.solve(selectivity, beta)
-        for axis, most in (*budgets.items(), *budgets.items()):  # a cut in objects can revive a function
-            while fit.count(axis) > most:
-                track = track.narrowed(Cut(axis, max(most, fewer(fit.count(axis))), selectivity, beta))
-                fit = track.solve(selectivity, beta)
+
+        allowed, beta, size, held_out = problem, self._fixed_beta(problem), method.sizes[-1], None
+        if needs_folds:
+            folds = Folds.of(data, problem, splits, self._metric(data))
+            search = Search(folds, method, head, charge_for_size=self._grows and self.max_objects is None)
+            best = search.run(self._space(problem, len(functions)), seed)
+            chosen = search.sparsest_near(best) if self.rule == "one_se" else best
+            self.cv_results_ = search.table(best, selectivity=np.nan if self._grows else self.selectivity)
+            self.function_frequency_ = chosen.function_frequency(len(functions))
+            allowed, beta, size = problem.with_functions(chosen.functions), chosen.beta, chosen.size
+            held_out = search.held_out(chosen)
+        fit = method.exact_fit(allowed, beta, size, self.tol)
         if fit.gap > self.tol:
             warn_unconverged(type(self).__name__, fit.gap, self.tol)
-        self.selectivity_, self.beta_, self.gap_, self.mu_max_ = (selectivity, beta, fit.gap, track.scale.mu_max)
+
+        self.selectivity_ = method.selectivity_of(allowed, fit)
+        self.mu_max_ = method.mu_max(allowed)
+        self.beta_ = beta
+        self.gap_ = fit.gap
         if data.classes is None:
-            self.leave_one_out_ = _leave_one_out(track, fit, beta)
-        expansion = track.features.expansion(fit.coef.reshape(len(fit.coef), -1), fit.intercept)
-        device = track.features.backend.name
-        self._finish_relevance(
-            data, expansion, functions, selectivity=selectivity, beta=beta, rows=len(rows), device=device
-        )
+            self.leave_one_out_ = fit.leave_one_out_error(problem.loss, beta)
+        about = {"selectivity": self.selectivity_, "beta": beta, "rows": len(problem.loss)}
+        device = problem.features.backend.name
+        self._finish_relevance(data, fit.expansion(), functions, head, held_out, device=device, **about)
         return self
 
     def sweep(
@@ -103,56 +129,87 @@ class RelevanceMachine(Learner):
         mu: Any = None,
         beta: Any = None,
     ) -> Sweep:
-        """The plain path, with no budget and no cross-validation, at these selectivities or these values of mu."""
-        import pandas as pd
+        """Solve the criterion along a path, with no budget and no cross-validation. It does not fit the estimator.
 
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        selectivity, mu : array-like of shape (n_points,), default=None
+            The points, as one or the other.
+        beta : float or array-like of shape (n_points,), default=None
+            The ridge term. None means the estimator's number, or else its default.
+
+        Returns
+        -------
+        Sweep
+
+        Examples
+        --------
+        >>> from kernsift import RelevanceRegressor
+        >>> X = np.linspace(0, 3, 30)[:, None]
+        >>> sweep = RelevanceRegressor().sweep(X, np.sin(X[:, 0]), selectivity=[1, 0.1])
+        >>> (sweep.table["objects"] > 0).tolist()
+        [False, True]
+        """
         if (selectivity is None) == (mu is None):
             raise ValueError("give either selectivity or mu")
         data = self._checked_training(X, y, sample_weight, None)
-        _, track = self._start(data, 0)
-        mu_max = track.scale.mu_max
-        if mu is not None and len(mu_max) > 1:
-            raise ValueError("with several classes each has its own mu_max: give selectivity, not mu")
-        levels = np.atleast_1d(selectivity) if mu is None else np.atleast_1d(mu) / max(mu_max[0], 1e-300)
-        if beta is None:
-            beta = self._plain_beta * track.solvers[0].loss.weights.mean() if isinstance(self.beta, str) else self.beta
-        betas = np.broadcast_to(beta, levels.shape)
-        if not ((levels >= 0) & (betas >= 0) & (levels + betas > 0)).all():
+        _, problem = self._problem(data, n_folds=0, grows=False)
+        criterion = Criterion.of(problem, self._group_selectivity)
+        mu_max = criterion.mu_max(problem)
+        if mu is not None:
+            if len(criterion.unit_mu_max) > 1:
+                raise ValueError("with the hinge, each class has its own mu_max: give selectivity, not mu")
+            selectivity = np.divide(mu, max(mu_max[0], POSITIVE))
+        selectivities = np.atleast_1d(np.asarray(selectivity, float))
+        betas = np.broadcast_to(self._fixed_beta(problem) if beta is None else beta, selectivities.shape)
+        if not ((selectivities >= 0) & (betas >= 0) & (selectivities + betas > 0)).all():
             raise ValueError("selectivity, mu and beta cannot be negative, and mu and beta cannot both be zero")
-        solved = {point: track.solve(levels[point], betas[point]) for point in np.argsort(-levels, kind="stable")}
-        fits = [solved[point] for point in range(len(levels))]
-        table = pd.DataFrame({"selectivity": levels, "mu": levels * mu_max.max(), "beta": betas})
-        table["objects"], table["functions"] = (
-            [fit.count(OBJECTS) for fit in fits],
-            [fit.count(FUNCTIONS) for fit in fits],
-        )
-        table["terms"], table["gap"] = [np.count_nonzero(fit.coef) for fit in fits], [fit.gap for fit in fits]
+        fits = criterion.path(problem, selectivities, betas, self.tol)
+        together = side_by_side(fits)
+        if together.gap > self.tol:
+            warn_unconverged("a point of the sweep", together.gap, self.tol)
+
+        import pandas as pd  # slow to import
+
+        table = pd.DataFrame({"selectivity": selectivities, "mu": selectivities * mu_max.max(), "beta": betas})
+        table["objects"] = [len(fit.objects) for fit in fits]
+        table["functions"] = [len(fit.functions) for fit in fits]
+        table["terms"] = [np.count_nonzero(fit.coef) for fit in fits]
+        table["gap"] = [fit.gap for fit in fits]
         if data.classes is None:
-            table["leave_one_out"] = [_leave_one_out(track, fit, b) for fit, b in zip(fits, betas, strict=True)]
-        if table["gap"].max() > self.tol:
-            warn_unconverged("a point of the sweep", table["gap"].max(), self.tol)
-        coef = np.concatenate([fit.coef.reshape(len(fit.coef), -1) for fit in fits])
-        expansion = track.features.expansion(coef, np.concatenate([fit.intercept for fit in fits]))
-        return Sweep(table, Model(expansion, plain_head(data.classes), data.inputs, device=self.device))
+            errors = [fit.leave_one_out_error(problem.loss, each) for fit, each in zip(fits, betas, strict=True)]
+            table["leave_one_out"] = errors
+        head = unassessed_head(data, self._head(data))
+        return Sweep(table, Model(together.expansion(), head, data.inputs, device=self.device))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._precomputed
         return tags
 
+    def _loss(self, data: Training, rows: Array) -> Loss:
+        raise NotImplementedError
+
+    def _head(self, data: Training) -> Head:
+        raise NotImplementedError
+
+    @property
+    def _grows(self) -> bool:
+        return self.selectivity == "cv"
+
     @property
     def _precomputed(self) -> bool:
         listed = self.functions if isinstance(self.functions, list | tuple) else [self.functions]
         return any(isinstance(f, Precomputed) or (isinstance(f, str) and f == "precomputed") for f in listed)
 
-    def _loss(self, targets: Array, weights: Array) -> Loss:
-        raise NotImplementedError
+    @property
+    def _group_selectivity(self) -> float:
+        return 0.0 if isinstance(self.function_selectivity, str) else self.function_selectivity
 
-    def _losses(self, data: Training, rows: Array) -> list[Loss]:
-        return [
-            self._loss(column.copy(), data.weights[rows])
-            for column in plain_head(data.classes).targets(data.targets[rows]).T
-        ]
+    def _is_searched(self, setting: float | str) -> bool:
+        return setting == "cv" or (setting == "auto" and self._grows)
 
     def _checked_training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         self._require("selectivity", 0, 1, also=("cv",))
@@ -160,9 +217,9 @@ class RelevanceMachine(Learner):
         self._require("beta", 0, also=("auto", "cv"))
         self._require("tol", POSITIVE)
         self._require("memory_mb", POSITIVE, also=(None,))
+        self._require("max_objects", 1, whole=True, also=(None,))
+        self._require("max_functions", 1, whole=True, also=(None,))
         self._require_one_of("rule", "best", "one_se")
-        for budget in ("max_objects", "max_functions"):
-            self._require(budget, 1, whole=True, also=(None,))
         if self.selectivity == 0 and self.beta == 0:
             raise ValueError("selectivity and beta cannot both be zero")
         data = self._training(X, y, sample_weight, groups, self._precomputed)
@@ -170,87 +227,50 @@ class RelevanceMachine(Learner):
             raise ValueError(f"a precomputed X must be square in training, not {len(data)} by {data.inputs.shape[0]}")
         return data
 
-    def _start(self, data: Training, folds: int) -> tuple[list[Function], Track]:
+    def _problem(self, data: Training, n_folds: int, grows: bool) -> tuple[list[Function], Problem]:
+        """Compare the training objects, if the memory allows it."""
         rows = data.usable()
-        self._refuse_past_memory(len(rows), 1, folds)
-        objects = data.objects(rows)
+        loss = self._loss(data, rows)
+        functions: list[Function] = []
         if self._precomputed and isinstance(self.functions, str):
-            functions: list[Function] = [Precomputed(layer) for layer in range(data.inputs.shape[1])]
-        else:
-            functions = default_functions(objects) if self.functions is None else as_functions(self.functions)
-        self._refuse_past_memory(len(rows), len(functions), folds)
-        backend = choose_backend(self.device, len(functions) * len(rows) ** 3, exact=True)
-        features, losses = (
-            SecondaryFeatures(functions, objects, rows, self.candidates, backend),
-            self._losses(data, rows),
-        )
-        grouping = 0.0 if isinstance(self.function_selectivity, str) else self.function_selectivity
-        return functions, Track.start(features, losses, Scale.of(features, losses, grouping > 0), grouping, self.tol)
+            functions = [Precomputed(layer) for layer in range(data.inputs.shape[1])]
+        elif self.functions is not None:
+            functions = as_functions(self.functions)
+        n_candidates = len(rows) if self.candidates is None else int(np.isin(rows, self.candidates).sum())
+        n_functions = len(functions) or MAX_DEFAULT_FUNCTIONS
+        max_size = self._max_size(len(rows)) if grows else None
+        needed = needed_mb(len(rows), n_candidates, n_functions, loss.n_outputs, n_folds, max_size)
+        work = f"comparing {len(rows):,} rows with each other"
+        require_memory(work, needed, memory_budget(self.memory_mb), f"use Streaming{type(self).__name__}")
 
-    def _refuse_past_memory(self, rows: int, functions: int, folds: int) -> None:
-        # The comparisons of the whole and of each fold, and what each fold's solver holds.
-        needed = 8 * rows**2 * (functions + (functions + 3) * max(folds, 1)) / MEGABYTE
-        budget = self.memory_mb or 0.7 * psutil.virtual_memory().total / MEGABYTE
-        if needed > budget:
-            other = type(self).__name__
-            raise MemoryError(
-                f"{rows:,} rows need about {needed:,.0f} MB, over memory_mb={budget:,.0f}, since memory grows "
-                f"with their square: raise memory_mb, or use Streaming{other}"
-            )
+        objects = data.objects(rows)
+        functions = functions or default_functions(objects)
+        backend = choose_backend(self.device, len(functions) * n_candidates * len(rows) ** 2, exact=True)
+        features = SecondaryFeatures(functions, objects, rows, self.candidates, backend)
+        return functions, Problem(features, loss, np.arange(len(features.columns)))
 
-    def _search(
-        self,
-        data: Training,
-        objects: Objects,
-        functions: list[Function],
-        whole: Track,
-        splits: list[tuple[Array, Array]],
-        start: Setting,
-        unit: float,
-        budgets: dict[int, int],
-    ) -> Trial:
-        import pandas as pd
+    def _max_size(self, n_rows: int) -> int:
+        return min(self.max_objects or MAX_SIZE, n_rows)
 
-        folds = []
-        for split in splits:
-            kept, held_out = (rows[data.weights[rows] > 0] for rows in split)
-            if len(kept) and len(held_out):
-                features = SecondaryFeatures(
-                    functions, take(objects, kept), kept, self.candidates, whole.features.backend
-                )
-                losses = self._losses(data, kept)
-                track = Track.start(features, losses, whole.scale, whole.function_selectivity, SEARCH_TOL)
-                folds.append(Fold(track, features.of(take(objects, held_out)), self._losses(data, held_out)))
-        if not folds:
-            raise ValueError("no fold has rows with weight on both sides")
-        cv = self.selectivity == "cv"
-        search = Search(folds, self._grid if cv else np.array([self.selectivity]))
-        betas = [b * unit for b in self._betas] if self.beta == "cv" or (cv and self.beta == "auto") else [start.beta]
-        # A user who gives a budget for objects has said what is small enough, so accuracy decides within it.
-        prune = [OBJECTS] * (cv and self.max_objects is None)
-        prune += [FUNCTIONS] * (self.function_selectivity == "cv" or (cv and self.function_selectivity == "auto"))
-        best = search.run(start._replace(beta=betas[0]), betas[1:], prune, budgets)
-        sparsest = search.sparsest_near(best, budgets)
-        chosen = sparsest if self.rule == "one_se" else best
-        self.cv_results_ = pd.DataFrame(
-            {
-                "selectivity": trial.setting.selectivity,
-                "beta": trial.setting.beta,
-                "functions_allowed": trial.setting.allowed(FUNCTIONS, len(functions)),
-                "objects_allowed": trial.setting.allowed(OBJECTS, len(data)),
-                "loss": trial.loss,
-                "standard_error": trial.standard_error,
-                "objects": trial.objects.mean(),
-                "functions": trial.kept.sum(axis=1).mean(),
-                "best": trial is best,
-                "one_se": trial is sparsest,
-            }
-            for trial in search.trials
-        )
-        self.function_frequency_ = chosen.kept.mean(axis=0)
-        return chosen
+    def _method(self, problem: Problem, n_functions: int, seed: int) -> Method:
+        n_rows = len(problem.loss)
+        if isinstance(self.selectivity, str):
+            return Growth(self._max_size(n_rows), self._group_selectivity, seed)
+        criterion = Criterion.of(problem, self._group_selectivity)
+        return AtSelectivity(criterion, self.selectivity, self.max_objects or n_rows, self.max_functions or n_functions)
 
+    def _fixed_beta(self, problem: Problem) -> float:
+        if isinstance(self.beta, str):
+            return self._default_beta * float(problem.loss.weights.mean())
+        return self.beta
 
-def _leave_one_out(track: Track, fit: Fit, beta: float) -> float:
-    X, loss = track.features.design.X, track.solvers[0].loss
-    return leave_one_out(X, loss.targets - fit.scores(X.T)[0], fit.coef.ravel(), beta, loss.weights)
+    def _space(self, problem: Problem, n_functions: int) -> Space:
+        """What the search may vary."""
+        betas = self._beta_grid * problem.loss.weights.mean()
+        if self._grows and self.beta == 0:  # with neither an L1 term nor a ridge term, no gap could be certified
+            betas = betas[:1]
+        elif not self._is_searched(self.beta):
+            betas = np.array([self._fixed_beta(problem)])
+        max_functions = min(self.max_functions or n_functions, n_functions)
+        drops_functions = self._is_searched(self.function_selectivity) or (self._grows and max_functions < n_functions)
+        return Space(n_functions, max_functions if drops_functions else None, betas)

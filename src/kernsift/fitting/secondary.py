@@ -1,4 +1,4 @@
-"""Secondary features: the comparisons of each object with every training object, one column each."""
+"""Secondary features: the rows' comparisons with candidate objects, a column for each function and object."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,40 @@ import numpy as np
 
 from kernsift.compare.comparers import fit_comparers
 from kernsift.compare.functions import Function
-from kernsift.compute.arrays import Array
+from kernsift.compute.arrays import Array, spans
 from kernsift.compute.backend import Backend
 from kernsift.data.sources import Objects
 from kernsift.model.expansion import Expansion, Part
-from kernsift.solvers.columns import Design
+
+BLOCK = 512  # objects that are compared at a time
+ROUNDING = 1e-10  # a column whose spread is below this share of its mean varies only by rounding error
 
 
 class SecondaryFeatures:
-    """Standardised columns, by function and then by object. Everything is fitted on these objects alone."""
+    """The standardised columns of some training rows.
+
+    Constant columns are left out. So are all but the first of any columns that are equal up to sign, since a penalty
+    would share a weight among them, and keep objects and functions that add nothing.
+
+    Parameters
+    ----------
+    functions : sequence of Function
+        They are fitted to the objects.
+    objects : objects
+        The training rows.
+    numbers : ndarray of shape (n_rows,)
+        The number of each of these rows in the training data.
+    candidates : array-like or None
+        The numbers of the rows that may become relevant objects. None means all.
+    backend : Backend
+
+    Attributes
+    ----------
+    columns : ndarray of shape (n_columns, n_rows)
+        Each column is stored as a row.
+    function_of, row_of : ndarray of shape (n_columns,)
+        Each column's position in `functions`, and its object's position in `objects`.
+    """
 
     def __init__(
         self,
@@ -24,55 +49,64 @@ class SecondaryFeatures:
         candidates: Array | None,
         backend: Backend,
     ) -> None:
-        self.names, self.numbers, self.backend = [function.label for function in functions], numbers, backend
-        self.comparers = fit_comparers(functions, objects)
-        self.shape = len(functions), len(numbers)
-        columns = self._raw([prepared for _, prepared in self.comparers])
-        self.means = columns.mean(axis=1)
-        columns -= self.means[:, None]
-        spreads = np.sqrt(np.einsum("ij,ij->i", columns, columns) / len(numbers))
-        # A column that varies only by rounding error would otherwise be blown up into noise.
-        self.factors = np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 1e-10 * np.abs(self.means))
-        columns *= self.factors[:, None]
-        allowed = np.tile(np.isin(numbers, numbers if candidates is None else candidates), len(functions))
-        groups = np.repeat(np.arange(len(functions)), len(numbers))
-        self.design = Design(columns.T, groups).only(_distinct(columns, np.flatnonzero(allowed)))
+        self.names = [function.label for function in functions]
+        self.numbers = numbers
+        self.backend = backend
+        self._comparers = fit_comparers(functions, objects)
+        candidate_rows = np.flatnonzero(np.isin(numbers, numbers if candidates is None else candidates))
+        columns, means, spreads = self._standardised_comparisons(candidate_rows)
+        kept = _first_of_equals(columns, np.flatnonzero(spreads))
+        for span in spans(len(kept), BLOCK):  # in place, since the matrix is most of the memory that a fit needs
+            columns[span] = columns[kept[span]]
+        self.columns = columns[: len(kept)]
+        self.function_of = np.arange(len(functions)).repeat(len(candidate_rows))[kept]
+        self.row_of = np.tile(candidate_rows, len(functions))[kept]
+        self._means, self._spreads = means[kept], spreads[kept]
 
-    def of(self, objects: Objects) -> Array:
-        """The same columns for other objects, as (columns, objects)."""
-        columns = self._raw([comparer.prepare(objects) for comparer, _ in self.comparers])
-        columns -= self.means[:, None]
-        columns *= self.factors[:, None]
-        return columns
-
-    def expansion(self, coef: Array, intercept: Array) -> Expansion:
-        """Fold the standardisation into weights of shape (outputs, columns)."""
-        weights = coef * self.factors
-        cube = weights.T.reshape(*self.shape, len(coef))
+    def expansion(self, columns: Array, coef: Array, intercept: Array) -> Expansion:
+        """Return the model with these weights on these columns, with the standardisation folded into it."""
+        raw_coef = coef / self._spreads[columns, None]
+        weights = np.zeros((len(self.names), len(self.numbers), len(intercept)))
+        weights[self.function_of[columns], self.row_of[columns]] = raw_coef
         parts = [
-            Part.of_nonzeros(comparer, prepared, self.numbers, cube[list(comparer.positions)])
-            for comparer, prepared in self.comparers
+            Part.of_nonzeros(comparer, prepared, self.numbers, weights[list(comparer.positions)])
+            for comparer, prepared in self._comparers
         ]
-        return Expansion([part for part in parts if len(part.numbers)], intercept - weights @ self.means, self.names)
+        used = [part for part in parts if len(part.numbers)]
+        return Expansion(used, intercept - self._means[columns] @ raw_coef, self.names)
 
-    def _raw(self, batches: list[Objects]) -> Array:
-        columns = np.empty((*self.shape, batches[0].shape[0]))
-        everyone = np.arange(len(self.numbers))
-        for (comparer, prepared), batch in zip(self.comparers, batches, strict=True):
-            stored = comparer.store(prepared, everyone, self.numbers)
-            columns[list(comparer.positions)] = comparer.matrices(stored, batch, self.backend)
-        return columns.reshape(-1, columns.shape[2])
+    def _standardised_comparisons(self, candidate_rows: Array) -> tuple[Array, Array, Array]:
+        """Every column, by function and then by object, with its mean and its spread: 0 if it is constant."""
+        n_rows = len(self.numbers)
+        columns = np.empty((len(self.names), len(candidate_rows), n_rows))
+        means, spreads = np.empty((2, *columns.shape[:2]))
+        for comparer, prepared in self._comparers:
+            for span in spans(len(candidate_rows), BLOCK):
+                rows = candidate_rows[span]
+                stored = comparer.store(prepared, rows, self.numbers[rows])
+                matrices = comparer.matrices(stored, prepared, self.backend)
+                for function, matrix in zip(comparer.positions, matrices, strict=True):
+                    means[function, span], spreads[function, span] = _standardise(matrix, columns[function, span])
+        return columns.reshape(-1, n_rows), means.ravel(), spreads.ravel()
 
 
-def _distinct(columns: Array, allowed: Array) -> Array:
-    """A mask of the first of each set of allowed columns that are equal up to sign, found by two random projections.
+def _standardise(matrix: Array, out: Array) -> tuple[Array, Array]:
+    """Write the standardised rows of `matrix` to `out`, and return their means and spreads."""
+    means = matrix.mean(axis=1, dtype=np.float64)
+    np.subtract(matrix, means[:, None], out=out)
+    spreads = np.sqrt(np.einsum("cr,cr->c", out, out) / out.shape[1])
+    spreads[spreads <= ROUNDING * np.abs(means)] = 0
+    out *= np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0)[:, None]
+    return means, spreads
 
-    The penalty would share a weight among copies, and so keep objects and functions that add nothing.
-    """
-    first, second = np.abs(columns @ np.random.default_rng(0).normal(size=(columns.shape[1], 2)))[allowed].T
-    order = np.argsort(first)
-    apart = np.maximum(np.diff(first[order]), np.abs(np.diff(second[order]))) > 1e-11 * columns.shape[1]
-    mask = np.zeros(len(columns), bool)
-    if len(allowed):
-        mask[np.minimum.reduceat(allowed[order], np.flatnonzero(np.append(True, apart)))] = True
-    return mask
+
+def _first_of_equals(columns: Array, among: Array) -> Array:
+    """The first of each set of these columns that are equal up to sign, told apart by two random projections."""
+    if not len(among):
+        return among
+    n_rows = columns.shape[1]
+    projections = np.abs(columns @ np.random.default_rng(0).normal(size=(n_rows, 2)))[among]
+    order = np.argsort(projections[:, 0])
+    differs = np.abs(np.diff(projections[order], axis=0)).max(axis=1) > ROUNDING / 10 * n_rows
+    starts = np.flatnonzero(np.append(True, differs))
+    return np.sort(np.minimum.reduceat(among[order], starts))

@@ -14,16 +14,21 @@ from kernsift.compute.arrays import Array
 
 
 class Hessian(NamedTuple):
-    """For each row, the matrix diag(diagonal) - coupling coupling' of second derivatives between its outputs."""
+    """The second derivatives between the outputs of each row.
+
+    They are diag(d), for the row's `diagonal` d. If the loss is `shift_invariant`, which means that adding one number
+    to all the scores of a row changes nothing, they are diag(d) - d d' / sum(d).
+    """
 
     diagonal: Array
-    coupling: Array | None = None
+    shift_invariant: bool = False
 
     def times(self, change: Array) -> Array:
         """How the gradient responds to a small change of the scores."""
         product = self.diagonal * change
-        if self.coupling is not None:
-            product -= self.coupling * np.einsum("ro,ro->r", self.coupling, change)[:, None]
+        if self.shift_invariant:
+            shifts = np.einsum("ro->r", product) / np.einsum("ro->r", self.diagonal).clip(np.finfo(change.dtype).tiny)
+            product -= self.diagonal * shifts[:, None]
         return product
 
 
@@ -74,6 +79,12 @@ class Loss(ABC):
     @abstractmethod
     def best_constant(self) -> Array:
         """The scores, of shape (outputs,), that have the least loss if every row gets them."""
+
+    def parts(self) -> list[Self]:
+        """The losses that can be minimised separately: one for each output, with its class set against the rest."""
+        if self.n_outputs == 1:
+            return [self]
+        return [type(self)((self.targets == output).astype(np.intp), self.weights) for output in range(self.n_outputs)]
 
     def row_weights(self, scores: Array) -> Array:
         """The weights as a column, in the precision of the scores."""

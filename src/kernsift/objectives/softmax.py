@@ -1,5 +1,7 @@
 """The softmax, or multinomial logistic, loss."""
 
+from typing import Self
+
 import numpy as np
 from scipy.special import entr
 
@@ -34,9 +36,7 @@ class Softmax(SmoothLoss):
         return self.row_weights(scores) * probabilities * (1 - probabilities)
 
     def hessian(self, scores: Array) -> Hessian:
-        probabilities = _probabilities(scores)
-        weights = self.row_weights(scores)
-        return Hessian(weights * probabilities, np.sqrt(weights) * probabilities)
+        return Hessian(self.row_weights(scores) * _probabilities(scores), shift_invariant=True)
 
     def conjugate(self, slopes: Array) -> float:
         probabilities = np.maximum(self.indicators(slopes) + slopes / self.row_weights(slopes), 0)
@@ -45,6 +45,9 @@ class Softmax(SmoothLoss):
     def best_constant(self) -> Array:
         scores = np.log(np.maximum(self.class_shares(), LEAST_SHARE))
         return scores - scores.mean()
+
+    def parts(self) -> list[Self]:
+        return [self]
 
 
 def log_loss(targets: Array, weights: Array, n_classes: int) -> SmoothLoss:

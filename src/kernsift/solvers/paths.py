@@ -6,17 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kernsift.compute.arrays import Array, dense
-from kernsift.compute.backend import Backend
 from kernsift.compute.devices import choose_backend
-from kernsift.solvers.columns import Design
+from kernsift.objectives.hinge import Hinge
+from kernsift.objectives.loss import Loss
+from kernsift.objectives.penalty import Penalty
+from kernsift.objectives.squares import Squares
 from kernsift.solvers.convergence import warn_unconverged
-from kernsift.solvers.losses import Loss
-from kernsift.solvers.newton import NewtonSolver
-from kernsift.solvers.penalty import Penalty
+from kernsift.solvers.newton.design import Design
+from kernsift.solvers.newton.solver import NewtonSolver
 
 
 class Path(NamedTuple):
-    """One row for each point, in the order asked for. `gap` is (primal - dual) / primal."""
+    """The solutions along a path, in the order in which the points were asked for.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (n_points, n_columns)
+        The weights. Their zeros are exact.
+    intercept : ndarray of shape (n_points,)
+    gap : ndarray of shape (n_points,)
+        (objective - lower bound) / objective, where the bound holds for any weights on all the columns.
+    objective : ndarray of shape (n_points,)
+    """
 
     coef: Array
     intercept: Array
@@ -36,16 +47,50 @@ def hinge_path(
     groups: ArrayLike | None = None,
     device: str = "auto",
 ) -> Path:
-    """For each (mu, beta, nu), minimise over the weights a and the intercept b
+    """Solve the elastic-net support vector machine for each (mu, beta, nu).
+
+    It minimises, over the weights a and the intercept b,
 
         sum_i (beta a_i^2 + mu |a_i|) + nu sum_k ||a[groups == k]||_2 + sum_j C_j max(0, 1 - y_j (a.x_j + b))
 
-    X is used as given, y is -1 or +1, and C is a number or one for each row.
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        It is used as given, without scaling.
+    y : array-like of shape (n_rows,)
+        -1 or +1.
+    mu, beta : float or array-like of shape (n_points,)
+        The weights of the L1 term and of the ridge term.
+    C : float or array-like of shape (n_rows,), default=1.0
+        The weight of each row's loss.
+    tol : float, default=1e-6
+        The relative duality gap at which a point is solved.
+    nu : float or array-like of shape (n_points,), default=0.0
+        The weight of the group term.
+    groups : array-like of shape (n_columns,), default=None
+        A label for each column, which `nu` needs.
+    device : {"auto", "cpu", "opencl"}, default="auto"
+
+    Returns
+    -------
+    Path
+
+    Warns
+    -----
+    ConvergenceWarning
+        If a point keeps a gap above `tol`. The path still holds every point.
+
+    Examples
+    --------
+    >>> path = hinge_path([[-2.0], [-1.0], [1.0], [2.0]], [-1, -1, 1, 1], mu=[10, 1], beta=0)
+    >>> path.coef.round(3).tolist()
+    [[0.0], [1.0]]
     """
-    matrix, signs, weights = _checked(X, y, C, "C")
+    matrix, signs, weights = _checked_rows(X, y, C, "C")
     if not np.isin(signs, (-1, 1)).all():
         raise ValueError("y must hold only -1 and +1")
-    return _path(matrix, Loss.hinge(signs, weights), mu, beta, nu, groups, tol, device)
+    loss = Hinge((signs > 0).astype(np.intp), weights)
+    return _solve_path(matrix, loss, _penalties(mu, beta, nu), groups, tol, device)
 
 
 def squares_path(
@@ -60,48 +105,35 @@ def squares_path(
     groups: ArrayLike | None = None,
     device: str = "auto",
 ) -> Path:
-    """As `hinge_path`, with the loss sum_j sample_weight_j (y_j - a.x_j - b)^2."""
-    matrix, targets, weights = _checked(X, y, sample_weight, "sample_weight")
-    return _path(matrix, Loss.squares(targets, weights), mu, beta, nu, groups, tol, device)
+    """Solve the elastic net for each (mu, beta, nu).
 
+    The penalty is that of `hinge_path`, and the loss is sum_j sample_weight_j (y_j - a.x_j - b)^2.
 
-def emptying_factor(design: Design, loss: Loss, shape: Penalty, backend: Backend) -> float:
-    """The least factor on the shape's mu and nu that empties the model: mu_max, for the shape mu = 1."""
-    solver = NewtonSolver(design, loss, backend)
-    upper = shape.dual_norm(solver.correlations, design.groups)
-    if loss.curvature or not solver.constant or not upper:
-        return upper
-    # With a hinge and classes of unequal weight that is only a bound. The true value is the most loss that a
-    # unit of penalty can save, and Dinkelbach's iteration climbs to it from any model that is not empty.
-    factor, found = upper / 2, False
-    for _ in range(40):
-        point = solver.solve(Penalty(factor * shape.mu, 0.0, factor * shape.nu), 1e-8)
-        saving = solver.empty_objective - point.objective
-        if saving > 1e-8 * point.objective:
-            factor, found = factor + saving / shape.norm(point.coef, design.groups), True
-        elif found or factor < 1e-6 * upper:
-            break
-        else:
-            factor /= 4
-    return factor
+    Parameters
+    ----------
+    X, mu, beta, tol, nu, groups, device
+        As for `hinge_path`.
+    y : array-like of shape (n_rows,)
+        The values to fit.
+    sample_weight : float or array-like of shape (n_rows,), default=1.0
 
+    Returns
+    -------
+    Path
 
-def leave_one_out(X: Array, residuals: Array, coef: Array, beta: float, weights: Array) -> float:
-    """The thesis's mean squared leave-one-out error, without refitting.
-
-    It holds the signs of the weights fixed, and those have seen every row, so it is optimistic.
+    Examples
+    --------
+    >>> path = squares_path([[-1.0], [0.0], [1.0]], [-2.0, 0.0, 2.0], mu=[8, 4], beta=0)
+    >>> path.coef.round(3).tolist()
+    [[0.0], [1.0]]
     """
-    share = weights / weights.sum()
-    active = X[:, coef != 0]
-    vectors, values, _ = np.linalg.svd((active - share @ active) * np.sqrt(weights)[:, None], full_matrices=False)
-    ranked = values > 1e-13 * values.max(initial=0)
-    leverage = vectors[:, ranked] ** 2 @ (1 / (1 + beta / values[ranked] ** 2)) + share
-    return float(share @ (residuals / np.maximum(1 - leverage, 1e-12)) ** 2)
+    matrix, targets, weights = _checked_rows(X, y, sample_weight, "sample_weight")
+    return _solve_path(matrix, Squares(targets, weights), _penalties(mu, beta, nu), groups, tol, device)
 
 
-def _checked(X: ArrayLike, y: ArrayLike, weights: ArrayLike, name: str) -> tuple[Array, Array, Array]:
-    """Arrays of float64, without the rows of weight zero."""
-    matrix, targets, costs = (np.asarray(dense(a), np.float64) for a in (X, y, weights))
+def _checked_rows(X: ArrayLike, y: ArrayLike, weights: ArrayLike, name: str) -> tuple[Array, Array, Array]:
+    """X, y and the weights as arrays of float64, without the rows of weight zero."""
+    matrix, targets, costs = (np.asarray(dense(values), np.float64) for values in (X, y, weights))
     if matrix.ndim != 2 or targets.shape != matrix.shape[:1] or costs.shape not in ((), targets.shape):
         shapes = f"{matrix.shape}, {targets.shape} and {costs.shape}"
         raise ValueError(f"X must be a matrix, with one y and one {name} (or the same) for each row; got {shapes}")
@@ -110,39 +142,46 @@ def _checked(X: ArrayLike, y: ArrayLike, weights: ArrayLike, name: str) -> tuple
         raise ValueError("y holds NaN or infinity")
     if not (np.isfinite(costs).all() and (costs >= 0).all() and costs.any()):
         raise ValueError(f"{name} must be finite and not negative, and positive for some row")
-    if not costs.all():
-        matrix, targets, costs = matrix[costs > 0], targets[costs > 0], costs[costs > 0]
-    return matrix if matrix.flags.f_contiguous else np.ascontiguousarray(matrix), targets, costs.copy()
+    used = costs > 0
+    if not used.all():
+        matrix = matrix[used]
+    if not matrix.flags.f_contiguous:
+        matrix = np.ascontiguousarray(matrix)
+    return matrix, targets[used], costs[used]
 
 
-def _path(
-    X: Array,
-    loss: Loss,
-    mu: ArrayLike,
-    beta: ArrayLike,
-    nu: ArrayLike,
-    groups: ArrayLike | None,
-    tol: float,
-    device: str,
-) -> Path:
+def _penalties(mu: ArrayLike, beta: ArrayLike, nu: ArrayLike) -> list[Penalty]:
     settings = [np.atleast_1d(np.asarray(values, float)) for values in (mu, beta, nu)]
-    if any(a.ndim > 1 for a in settings) or len({len(a) for a in settings} - {1}) > 1:
+    lengths = {len(values) for values in settings} - {1}
+    if len(lengths) > 1 or any(values.ndim > 1 for values in settings):
         raise ValueError("mu, beta and nu must be numbers, or lists of one length")
     table = np.column_stack(np.broadcast_arrays(*settings))
     if not (np.isfinite(table).all() and (table >= 0).all() and table.any(axis=1).all()):
         raise ValueError("mu, beta and nu must be finite and not negative, and one must be positive at each point")
+    return [Penalty(*point) for point in table.tolist()]
+
+
+def _solve_path(
+    X: Array, loss: Loss, penalties: list[Penalty], groups: ArrayLike | None, tol: float, device: str
+) -> Path:
     if not tol > 0:
         raise ValueError(f"tol must be positive, not {tol!r}")
-    numbered = None
-    if table[:, 2].any():
+    group_numbers = None
+    if any(penalty.nu for penalty in penalties):
         if groups is None or np.shape(groups) != X.shape[1:]:
             raise ValueError("nu needs groups: one label for each column of X")
-        numbered = np.unique(groups, return_inverse=True)[1]
-    solver = NewtonSolver(Design(X, numbered), loss, choose_backend(device, X.size * len(X), exact=True))
-    path = Path(np.zeros((len(table), X.shape[1])), *np.zeros((3, len(table))))
-    for point in np.argsort(-table[:, 0] - table[:, 2], kind="stable"):
-        solution = solver.solve(Penalty(*table[point]), tol)
-        path.coef[point], path.intercept[point], path.objective[point], path.gap[point] = solution
+        group_numbers = np.unique(groups, return_inverse=True)[1]
+    backend = choose_backend(device, X.size * len(X), exact=True)
+    solver = NewtonSolver(Design(X, group_numbers), loss, backend)
+    n_points = len(penalties)
+    path = Path(np.zeros((n_points, X.shape[1])), np.zeros(n_points), np.zeros(n_points), np.zeros(n_points))
+    # From the sparsest point on, each is a good start for the next.
+    for point in sorted(range(n_points), key=lambda point: -penalties[point].mu - penalties[point].nu):
+        solution = solver.solve(penalties[point], tol)
+        path.coef[point] = solution.coef[:, 0]
+        path.intercept[point] = solution.intercept[0]
+        path.gap[point] = solution.gap
+        path.objective[point] = solution.objective
     if path.gap.max(initial=0) > tol:
         warn_unconverged(f"point {path.gap.argmax()} of the path", path.gap.max(), tol)
     return path
