@@ -1,7 +1,7 @@
 plan = Plan(config)
 WORK = plan.work
 LOGS = plan.logs
-os.environ["KERNSIFT_PYTHON"] = sys.executable  # so it need not be on the path; a conda environment names its own
+os.environ.update(KERNSIFT_PYTHON=sys.executable)  # it need not be on the path; a conda environment names its own
 workflow.global_resources.setdefault("gpu", 1)  # jobs take turns on one card, unless --resources says more
 
 

@@ -84,6 +84,8 @@ METHODS = {
     "hard_margin_svm": Method(f"{_OWN}.hard_margin:HardMarginSVM"),
     "pca": Method(f"{_OWN}.components:ComponentClassifier", {}, _COMPONENTS, "dense"),
     "mean_rule": Method("kernsift:MeanRuleSVC", {}, _RBF, shared=_SVM),
+    "auto": Method("kernsift:AutoClassifier", takes="objects", shared=_BUDGET),
+    "local": Method("kernsift:LocalClassifier", takes="objects"),
     "relevance": Method("kernsift:RelevanceClassifier", takes="objects", shared=_BUDGET),
     "streaming": Method("kernsift:StreamingRelevanceClassifier", takes="objects", shared=_BUDGET),
     "mean": Method("sklearn.dummy:DummyRegressor", regression=True),
@@ -98,6 +100,8 @@ METHODS = {
     "sgd_regression": Method(f"{_LINEAR}:SGDRegressor", {}, _DECAY, regression=True),
     "svr": Method("kernsift.svm:SVR", {}, _RBF, regression=True, shared=_SVM),
     "pca_regression": Method(f"{_OWN}.components:ComponentRegressor", {}, _COMPONENTS, "dense", regression=True),
+    "auto_regression": Method("kernsift:AutoRegressor", takes="objects", shared=_BUDGET, regression=True),
+    "local_regression": Method("kernsift:LocalRegressor", takes="objects", regression=True),
     "relevance_regression": Method("kernsift:RelevanceRegressor", takes="objects", shared=_BUDGET, regression=True),
     "streaming_regression": Method(
         "kernsift:StreamingRelevanceRegressor", takes="objects", shared=_BUDGET, regression=True
