@@ -22,7 +22,7 @@ class Sheet(TextGrid):
         try:
             with open(unpacked(path), "rb") as file:
                 workbook = CalamineWorkbook.from_filelike(file)
-            sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+            sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
         except CalamineError as error:
             raise DataError(f"{path}: not a workbook, or damaged or locked by a password ({error})") from None
         filled = [name for name, sheet in sheets.items() if min(sheet.height, sheet.width) > 1] or list(sheets)
