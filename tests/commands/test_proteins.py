@@ -1,14 +1,11 @@
 """Secondary structure and whole sequences, from the command line."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from kernsift import RelevanceClassifier, open_chains
-from kernsift.model.heads import Probabilities
-from kernsift.model.loading import read_model
 from kernsift.model.structure import segment_overlap
 
 STATE_OF_RESIDUE = str.maketrans("VIDKA", "EECHH")
@@ -41,8 +38,6 @@ def test_three_states_as_fasta_and_ss2(chains, command):
     q3 = np.mean(np.array(list(states)) == list("".join(chains).translate(STATE_OF_RESIDUE)))
     assert names == [f">c{k}" for k in range(6)] and q3 > 0.8 and f"Q3 {q3:.2%}, SOV " in said
 
-    model = read_model("model")
-    replace(model, head=Probabilities(model.classes_)).save("model")
     lines = command("predict", "model", "a.fasta", "--output-format", "ss2")[1].splitlines()
     assert lines[0].startswith("# PSIPRED VFORMAT") and lines[1] == "" and lines[2].startswith(f"   1 {chains[0][0]} ")
     rows = np.array([line.split() for line in lines if line[:1] == " "])
