@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kernsift import open_table
+from kernsift import RelevanceClassifier, open_table
 from kernsift.data.files import DataError
 from kernsift.data.formats import find_format
 from kernsift.data.labels import like_classes, unknown_labels
@@ -152,3 +152,29 @@ def test_labels_that_match_no_class_are_named(read):
     assert notice == "in 2 of 3 rows the label ('ill.') matches no class ('ill', 'well')"
     mixed = like_classes(np.array(["1.0", "x"]), np.array([0, 1]))
     assert unknown_labels(mixed, np.array([0, 1]))[0].tolist() == [False, True]
+
+
+@pytest.fixture
+def sorted_noise(random):
+    """Only the row's number tells its class."""
+    table = pd.DataFrame({"patient_id": np.arange(1, 81), "x": random.normal(size=80), "z": random.normal(size=80)})
+    return table.assign(label=np.repeat(["ill", "well"], 40))
+
+
+def test_a_model_from_a_data_frame_neither_learns_nor_needs_the_counter(sorted_noise, command):
+    features = sorted_noise.drop(columns="label")
+    with pytest.warns(UserWarning, match="set aside 'patient_id'") as warned:
+        estimator = RelevanceClassifier(selectivity=0.1).fit(features, sorted_noise["label"])
+    assert len(warned) == 1
+    np.testing.assert_array_equal(
+        estimator.decision_function(features), estimator.decision_function(features.assign(patient_id=0))
+    )
+    estimator.save("model")
+    features.drop(columns="patient_id").to_csv("new.csv", index=False)
+    assert command("predict", "model", "new.csv")[1].split() == estimator.predict(features).tolist()
+
+
+def test_fit_says_what_it_sets_aside(sorted_noise, command):
+    sorted_noise.to_csv("a.csv", index=False)
+    said = command("fit", "a.csv", "model", "--learner", "relevance")[2]
+    assert "--keep patient_id" in said and "2 features" in said
