@@ -114,10 +114,10 @@ def test_a_linear_kernel_on_unscaled_features_closes_its_duality_gap():
     assert primal == pytest.approx(np.abs(model.dual_coef_).sum() - half_norm, rel=1e-3)
 
 
-def test_a_polynomial_with_huge_values_still_separates(random):
-    X = 100 * random.normal(size=(100, 5))
-    y = X[:, 0] * X[:, 1] > 0
-    assert ExactSVC(kernel="poly", degree=10, gamma=1).fit(X, y).score(X, y) == 1
+def test_a_polynomial_whose_values_reach_1e70_converges():
+    X, y = load_breast_cancer(return_X_y=True)
+    margins = (2 * y - 1) * ExactSVC(kernel="poly", degree=10, gamma=1).fit(X, y).decision_function(X)
+    assert margins.min() == pytest.approx(1, abs=0.01)
 
 
 def test_many_classes_keep_libsvms_layout(random, tmp_path):

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,9 +13,10 @@ from kernsift.compare.comparers import Comparer, CustomComparer, StackComparer, 
 from kernsift.compute.arrays import MEGABYTE, Array, spans
 from kernsift.compute.backend import Backend, Term
 from kernsift.compute.budget import OverBudget
-from kernsift.compute.cpu import CPU, TILE
+from kernsift.compute.cpu import CPU, THREADS_ABOVE, TILE
 from kernsift.compute.forms import Form, Kind
 from kernsift.compute.points import Frame, Points
+from kernsift.compute.threads import map_threads
 from kernsift.data.sources import Objects
 from kernsift.fitting.svm.vectors import Vectors
 from kernsift.fitting.training import Training
@@ -23,7 +25,7 @@ from kernsift.solvers.smo.decomposition import COSTLY
 from kernsift.solvers.smo.kernels import Kernel, StoredKernel
 
 BLOCKS_SHARE = 0.5  # of the memory budget; held points take up to a quarter, and rows on their way the rest
-SCAN_WORK = 5e8  # multiplications in one task of a scan, about 10 ms
+CLUSTER_ABOVE = 2e10  # multiplications, about half a second; a smaller sum is not worth sending to Dask workers
 NEGLIGIBLE = 0.01  # the share of the tolerance that the values left out of a sum may add up to
 VANISHING = 1e-12  # about the kernel value below which that allows a pair of rows to be left out
 ORDER_ABOVE = 8192  # rows; fewer are not worth putting in spatial order
@@ -183,20 +185,22 @@ class VectorKernel(TrainingKernel):
         return block
 
     def times(self, rows: Array, columns: Array, coef: Array) -> Array:
+        self._require_room(len(columns))
         order = slice(None) if self.ranks is None else np.argsort(self.ranks[rows])
         ordered, total = rows[order], np.zeros(len(rows))
-        at_once = self._at_once
-        self._require_room(len(columns))
-        for part in spans(len(columns), at_once):
+        step = self._at_once
+        if self.backend.name == "cpu":  # enough pieces to keep threads busy, and no more than that needs
+            step = min(TILE * int(np.clip(len(rows) / TILE / 12, 1, 16)), max(1, step // 4))
+        pieces = [ordered[span] for span in spans(len(rows), step)]
+        for part in spans(len(columns), self._at_once):
             term = self._term(columns[part], coef[part])
-            tiles = int(np.clip(SCAN_WORK / (TILE * self.cost * len(term.objects)), 4, 16))
-            step = TILE * tiles if self.backend.name == "cpu" else at_once
-            pieces = [ordered[span] for span in spans(len(rows), min(step, max(1, at_once // 4)))]
-            tasks = Tasks(work=len(rows) * len(term.objects) * self.cost * 4)
-            if len(pieces) == 1:
-                total[order] += _scan(self, term, pieces[0])
+            work = len(rows) * len(term.objects) * self.cost
+            if work > CLUSTER_ABOVE:
+                tasks = Tasks()
+                sums = tasks.map(_scan, pieces, tasks.share(self), tasks.share(term))
             else:
-                total[order] += np.concatenate(list(tasks.map(_scan, pieces, tasks.share(self), tasks.share(term))))
+                sums = map_threads(partial(_scan, self, term), pieces, None if work > THREADS_ABOVE else 1)
+            total[order] += np.concatenate(list(sums))
         return total
 
     @property

@@ -22,6 +22,7 @@ COSTLY = 150  # multiplications for a kernel value, above which computing values
 LOCAL_BLOCK = 1024  # variables at which a working set of a local kernel stops adding neighbourhoods
 CENTRES = 32  # the worst violators, whose neighbourhoods are considered
 NEIGHBOURS_ABOVE = 1e-8  # a kernel value
+MAX_NEWTON = 2000  # free variables; on more, a Newton step was no faster than SMO on real tables
 BURST_VISITS = 5e7  # to variables, in one compiled call: about 50 ms, after which Ctrl-C is seen
 
 
@@ -108,15 +109,11 @@ def product(kernel: Kernel, rows: Array, columns: Array, coef: Array) -> Array:
 
 
 class Decomposition:
-    """Optimises variables in place, and counts its SMO steps against a limit.
+    """Optimises variables in place, and counts its SMO steps against a limit."""
 
-    `report` is called with the violation after each round.
-    """
-
-    def __init__(self, kernel: Kernel, max_steps: int, report: Callable[[float], None]) -> None:
+    def __init__(self, kernel: Kernel, max_steps: int) -> None:
         self.cache = BlockCache(kernel)
         self.max_steps = max_steps
-        self.report = report
         self.steps = 0
         self.visits_since_newton = 0
 
@@ -124,11 +121,14 @@ class Decomposition:
     def kernel(self) -> Kernel:
         return self.cache.kernel
 
-    def optimise(self, active: Variables, tol: float) -> None:
-        """Bring the violation among these variables below `tol`, unless the steps run out or rounding prevents it."""
+    def optimise(self, active: Variables, tol: float, report: Callable[[float], None]) -> None:
+        """Bring the violation among these variables below `tol`, unless the steps run out or rounding prevents it.
+
+        `report` is called with the violation before each round.
+        """
         while self.steps < self.max_steps:
             levels, violation = active.optimality()
-            self.report(violation)
+            report(violation)
             if violation < tol:
                 return
             chosen = self._working_set(active, levels, violation)
@@ -164,7 +164,8 @@ class Decomposition:
 
     def _newton_if_due(self, block: Array, part: Variables) -> None:
         free = np.flatnonzero(part.free())
-        fits = 20 * len(free) ** 2 < self.kernel.memory / 2  # a copy of their block, its factor, and a basis
+        needed = (block.itemsize + 16) * len(free) ** 2  # a copy of their block, its factor, and a basis
+        fits = len(free) <= MAX_NEWTON and block.nbytes + needed <= self.kernel.memory
         if len(free) < 3 or not fits or self.visits_since_newton < newton_cost(len(free)):
             return
         self.visits_since_newton = 0

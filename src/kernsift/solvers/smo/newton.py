@@ -65,7 +65,7 @@ def newton_step(kernel: Array, residuals: Array, coef: Array, lower: Array, uppe
 def _cholesky(kernel: Array) -> Array | None:
     """The lower factor of the kernel plus a slight ridge, or None if the kernel is indefinite."""
     diagonal = kernel.diagonal()
-    rounding = np.finfo(kernel.dtype).eps * np.sqrt(len(kernel)) * (diagonal + diagonal.mean())
+    rounding = np.finfo(kernel.dtype).eps * np.sqrt(len(kernel)) * np.maximum(diagonal, np.finfo(np.float32).tiny)
     for ridge in RIDGES:
         matrix = kernel.T.astype(np.float64, order="F")
         matrix[np.diag_indices_from(matrix)] += ridge * rounding

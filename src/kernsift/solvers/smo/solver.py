@@ -104,7 +104,7 @@ class _Solver:
         self.variables = Variables(
             np.arange(len(dual)), dual.rows, dual.linear.copy(), dual.start.copy(), dual.lower, dual.upper, dual.groups
         )
-        self.decomposition = Decomposition(kernel, max_steps, self._report)
+        self.decomposition = Decomposition(kernel, max_steps)
         self.active = np.zeros(0, np.intp)
         self.slack = np.full(len(dual), -np.inf)  # when each variable was last active or scanned
         self.drift = np.zeros(len(dual))  # the most that its slack can have changed since
@@ -218,7 +218,7 @@ class _Solver:
         """Optimise the variables near the margin, and say whether any moved."""
         levels_before = self._shrink()
         active = self.variables[self.active]
-        self.decomposition.optimise(active, tol)
+        self.decomposition.optimise(active, tol, self._report)
         coef_change = active.coef - self.variables.coef[self.active]
         score_change = self.variables.residuals[self.active] - active.residuals
         self.variables.update(self.active, active)
