@@ -81,3 +81,9 @@ def test_the_time_budget_keeps_the_samples_begun_in_time(rings, monkeypatch):
     assert np.array_equal(
         timed.decision_function(X), MeanRuleSVC(n_estimators=3, sample_size=300).fit(X, y).decision_function(X)
     )
+
+
+def test_the_budget_does_not_limit_the_size_of_the_average(random):
+    X, y = random.normal(size=(3000, 100)), random.integers(2, size=3000)
+    model = MeanRuleSVC(n_estimators=6, sample_size=300, sampling="random", memory_mb=0.3).fit(X, y)
+    assert 4 * X[model.support_].size > 0.3 * 2**20

@@ -60,3 +60,18 @@ def test_the_search_keeps_to_the_memory_budget(rings):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 16 << 20
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 1, 2]])
+def test_folds_may_lack_a_class(labels):
+    X = np.array(labels, float)[:, None] + np.linspace(0, 0.1, len(labels))[:, None]
+    model = SVC(C="cv", gamma="cv", probability=True).fit(X, labels)
+    np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+def test_the_held_out_score_is_not_flattered_on_noise(random):
+    scores = []
+    for _ in range(12):
+        X, y = random.normal(size=(60, 5)), np.arange(60) % 2
+        scores.append(SVC(C="cv", gamma="cv", metric="accuracy").fit(X, y).held_out_.estimates[0].value)
+    assert np.mean(scores) < 0.55

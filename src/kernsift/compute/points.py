@@ -89,7 +89,7 @@ class Frame:
         """A frame in single precision, if that keeps the error of a comparison within `allowance`."""
         count, width = vectors.shape
         stored = vectors.nnz if sparse.issparse(vectors) else np.count_nonzero(vectors)
-        small = count * count * width < 1 << 22  # not worth the set-up of a sparse matrix
+        small = count * count * width < 1 << 24  # not worth the set-up of a sparse matrix
         if width > NARROW and stored < SPARSE_BELOW * count * width and (sparse.issparse(vectors) or not small):
             frame = Frame(width, True)
         elif count and any(form.of_distance for form in forms):

@@ -162,5 +162,8 @@ class MeanRuleSVC(KernelClassifier):
         subsample_size = self.subsample_size if self.sampling == "smart" else None
         sampling = Sampling(self.n_estimators, self.sample_size, subsample_size, self._seed(), self._deadline)
         trained = train_mean_rule(kernel, data, settings, sampling, self._head(data), rows)
-        machine, self.n_estimators_, self.sampling_seconds_, self.training_seconds_ = trained
-        return machine
+        if rows is None:
+            self.n_estimators_ = trained.n_samples
+            self.sampling_seconds_ = trained.sampling_seconds
+            self.training_seconds_ = trained.training_seconds
+        return trained.machine

@@ -98,17 +98,17 @@ class KernelMachine(Learner):
         return self._training(X, y, sample_weight, groups, precomputed, opaque=callable(self.kernel))
 
     def _fit(self, data: Training, settings: SvmSettings, head: Head) -> Machine:
-        """Search if that is asked for, score held-out rows if they are needed, and train on all the rows."""
+        """Search if that is asked for, train on all the rows, and score held-out rows if they are needed."""
         tuned, held_out = settings.needs_search, None
         if tuned:
             settings, searched = search_svm(data, settings, self._metric(data), self._seed())
             held_out = searched if self._search_stands(data, settings) else None
         kernel = self._kernel(data, settings)
+        machine = self._train(kernel, data, settings, None)
         if held_out is None and (tuned or self._needs_calibration(data)):
             held_out = score_held_out(
                 data, settings, kernel, lambda kernel, rows: self._train(kernel, data, settings, rows), self._seed()
             )
-        machine = self._train(kernel, data, settings, None)
         self.fit_status_ = 0 if check_convergence(machine, settings) else 1
         self._adopt_machine(data, settings, kernel, machine, head, held_out)
         return machine

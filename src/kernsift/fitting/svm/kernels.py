@@ -113,6 +113,7 @@ class VectorKernel(TrainingKernel):
     budget: float
     tol: float
     exact: bool = True  # whether the frame's rounding errors stay within the tolerance
+    limits_support: bool = False  # whether to refuse support vectors that exceed the budget
     held: Held | None = field(default=None, repr=False)
     ranks: Array | None = field(default=None, repr=False)  # each row's place in a spatial order, if it is local
 
@@ -210,7 +211,7 @@ class VectorKernel(TrainingKernel):
 
     def _require_room(self, n_support: int) -> None:
         """The model will hold its support vectors. Their number may still grow, so the advice allows for every row."""
-        if n_support * self.point_bytes * 4 / self.dtype.itemsize > self.budget:
+        if self.limits_support and n_support * self.point_bytes * 4 / self.dtype.itemsize > self.budget:  # as float32
             needed = len(self.vectors.data) * self.point_bytes
             work = f"an SVM with {n_support:,} or more support vectors"
             raise OverBudget(

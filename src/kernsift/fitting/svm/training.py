@@ -1,5 +1,7 @@
 """Training the exact SVM: training rows and settings in, a machine out."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kernsift.compute.arrays import Array, size_in_bytes
@@ -31,7 +33,8 @@ def make_kernel(data: Training, settings: SvmSettings, seen: Array | None = None
         return FunctionKernel(data, settings.kernel, settings.budget)
     if settings.kernel == "precomputed":
         return PrecomputedKernel(data, settings.budget)
-    return vector_kernel(Vectors.fit(data, settings.embedding, settings.budget, seen), settings)
+    vectors = Vectors.fit(data, settings.embedding, settings.budget, seen)
+    return replace(vector_kernel(vectors, settings), limits_support=True)
 
 
 def vector_kernel(vectors: Vectors, settings: SvmSettings, max_rows: float = np.inf) -> VectorKernel:
