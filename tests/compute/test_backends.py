@@ -17,6 +17,7 @@ from kernsift.compute.points import Frame
 FORMULAS = {
     Form(Kind.LINEAR): lambda p, d: p,
     Form(Kind.POLYNOMIAL, 0.3, 1.5, 3): lambda p, d: (0.3 * p + 1.5) ** 3,
+    Form(Kind.SIGMOID, 0.2, -0.5): lambda p, d: np.tanh(0.2 * p - 0.5),
     Form(Kind.RBF, 0.4): lambda p, d: np.exp(-0.4 * d**2),
     Form(Kind.SQUARED_DISTANCE): lambda p, d: -(d**2),
     Form(Kind.DISTANCE): lambda p, d: -d,

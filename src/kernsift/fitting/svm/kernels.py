@@ -178,8 +178,8 @@ class VectorKernel(TrainingKernel):
         for part in spans(len(columns), self._at_once):
             objects = self.points(columns[part])
             first = part.start if columns is rows else 0  # what lies above was mirrored
-            for span in spans(len(rows) - first, max(1, self._at_once // 2)):
-                span = slice(first + span.start, first + span.stop)
+            step = max(1, self._at_once // 2)
+            for span in (slice(start, start + step) for start in range(first, len(rows), step)):
                 block[span, part] = self.backend.compare([self.form], self.points(rows[span]), objects)[0]
                 if columns is rows:
                     block[part, span] = block[span, part].T.copy()

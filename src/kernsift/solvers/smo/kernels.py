@@ -11,6 +11,7 @@ from kernsift.solvers.smo.steps import MAX_BLOCK
 
 MIN_BLOCK = 64  # rows, whatever the budget
 COPY_COST = 25  # multiplications that take as long as keeping a value in the block, in place of computing it again
+HEADROOM = 1.12  # a block that must be resized leaves this much room to grow
 FULLNESS = 0.75  # a block that is emptier than this is made smaller, since every step visits the spare slots too
 
 
@@ -97,38 +98,40 @@ class BlockCache:
 
     def load(self, numbers: Array, rows: Array) -> Array:
         """Make the block hold the variables with these numbers and kernel rows, and return their slots."""
-        count = len(numbers)
-        kept = np.flatnonzero(np.isin(self.numbers, numbers))
-        fits = FULLNESS * len(self.block) <= count <= len(self.block)
-        size = len(self.block) if fits else max(count, min(int(count / FULLNESS**0.4), self.kernel.max_block))
-        both_fit = fits or size**2 + len(self.block) ** 2 <= self.kernel.max_block**2
-        if not both_fit or len(kept) * self.kernel.cost <= count * COPY_COST:
+        count, size = len(numbers), len(self.block)
+        self.numbers[~np.isin(self.numbers, numbers)] = -1
+        kept = np.flatnonzero(self.numbers >= 0)
+        worth_keeping = len(kept) * self.kernel.cost > count * COPY_COST
+        if worth_keeping and not FULLNESS * size <= count <= size:
+            new_size = max(count, min(int(HEADROOM * count), self.kernel.max_block))
+            worth_keeping = size**2 + new_size**2 <= self.kernel.max_block**2  # both exist for a moment
+            if worth_keeping:
+                self._resize(kept, new_size)
+        if not worth_keeping:
             self.block = np.zeros((0, 0), self.kernel.dtype)  # let go of the old one first
             self.numbers, self.rows = numbers.copy(), rows.copy()
             self.block = self.kernel.between(self.rows, self.rows)
             return np.arange(count)
-        if not fits:
-            self._resize(kept, size)
         is_new = ~np.isin(numbers, self.numbers)
-        spare = np.flatnonzero(~np.isin(self.numbers, numbers))[: np.count_nonzero(is_new)]
-        self.numbers[spare], self.rows[spare] = numbers[is_new], rows[is_new]
-        self.numbers[~np.isin(self.numbers, numbers)] = -1
-        used = np.flatnonzero(self.numbers >= 0)
-        for span in spans(len(spare), max(1, self.kernel.max_block // 8)):
-            others = np.setdiff1d(used, spare[span.stop :])  # the later newcomers will meet these in their turn
-            _scatter(self.kernel.between(self.rows[spare[span]], self.rows[others]), spare[span], others, self.block)
+        self._admit(numbers[is_new], rows[is_new])
         by_number = np.argsort(self.numbers)
         return by_number[np.searchsorted(self.numbers, numbers, sorter=by_number)]
+
+    def _admit(self, numbers: Array, rows: Array) -> None:
+        """Put newcomers in spare slots. They come in strips, each compared with itself and all that came before."""
+        spare = np.flatnonzero(self.numbers < 0)[: len(numbers)]
+        for span in spans(len(numbers), self.kernel.max_block // 8):
+            self.numbers[spare[span]], self.rows[spare[span]] = numbers[span], rows[span]
+            used = np.flatnonzero(self.numbers >= 0)
+            _scatter(self.kernel.between(rows[span], self.rows[used]), spare[span], used, self.block)
 
     def _resize(self, kept: Array, size: int) -> None:
         block = np.zeros((size, size), self.kernel.dtype)
         _gather(self.block, kept, kept.astype(np.uintp), block)
         spare = np.full(size - len(kept), -1)
-        self.block, self.numbers, self.rows = (
-            block,
-            np.append(self.numbers[kept], spare),
-            np.append(self.rows[kept], spare),
-        )
+        self.block = block
+        self.numbers = np.append(self.numbers[kept], spare)
+        self.rows = np.append(self.rows[kept], spare)
 
 
 @compiled()
