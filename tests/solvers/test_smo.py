@@ -48,6 +48,7 @@ def test_a_newton_step_ends_at_the_optimum_of_the_variables_left_free(random):
 
 def test_a_kept_block_has_the_right_values_and_computes_only_the_new_ones(random, monkeypatch):
     K = rbf_kernel(random.normal(size=(300, 3)))
+    K = (K + K.T) / 2  # to the last bit
     kernel, computed = StoredKernel(K, memory=1e7), []
     kernel.cost, between = 1000, kernel.between
     monkeypatch.setattr(kernel, "between", lambda a, b: computed.append(len(a) * len(b)) or between(a, b))
