@@ -1,4 +1,6 @@
-"""Kill the workflow at each stage, run two on one cache, and fill the disk: python tests/fault_trial.py
+"""Kill the workflow at each stage, run two on one cache, and fill the disk.
+
+    python tests/fault_trial.py [kill] [share] [fill]
 
 After each fault a rerun must finish, with the tables of an undisturbed run. The full disk is a small tmpfs in a
 mount namespace of its own, so this needs Linux and `unshare`.
@@ -47,13 +49,7 @@ def results(process, folder):
     return [table.filter(regex="^(?!.*(seconds|_mb))").to_csv() for table in tables]
 
 
-def main(root):
-    data = root / "moons.svm.gz"
-    with gzip.open(data, "wb") as file:
-        dump_svmlight_file(*make_moons(12_000, noise=0.3, random_state=0), file)
-    clean = project(root / "clean", data)
-    wanted = results(start(clean, clean / "cache"), clean)
-
+def kill(root, data, wanted):
     killed = project(root / "killed", data)
     for stage in STAGES:
         process = start(killed, killed / "cache")
@@ -65,27 +61,46 @@ def main(root):
     assert results(start(killed, killed / "cache"), killed) == wanted
     print(f"killed at {len(STAGES)} stages: the rerun agrees")
 
+
+def share(root, data, wanted):
     pair = [project(root / name, data) for name in ("first", "second")]
     for process, folder in [(start(folder, root / "shared-cache"), folder) for folder in pair]:
         assert results(process, folder) == wanted
     print("two runs on one cache: both agree")
 
+
+def fill(root, data, wanted):
     (disk := root / "disk").mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", disk], check=True)
-    for spare in (60_000, 700_000, 850_000, 1_100_000):
-        full = project(disk / "project", data)
-        (ballast := disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - spare))
-        output = (process := start(full, full / "cache")).communicate()[0]
-        assert process.returncode and "No space left" in output, output
-        ballast.unlink()
-        assert results(start(full, full / "cache"), full) == wanted
-        shutil.rmtree(full)
-        print(f"a disk that fills after {spare:,} bytes: a clear failure, and the rerun agrees")
-    subprocess.run(["umount", disk], check=True)
+    try:
+        for spare in (60_000, 700_000, 850_000, 1_100_000):
+            full = project(disk / "project", data)
+            (ballast := disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - spare))
+            output = (process := start(full, full / "cache")).communicate()[0]
+            assert process.returncode and "No space left" in output, output
+            ballast.unlink()
+            found = results(start(full, full / "cache"), full)
+            assert found == wanted, found
+            shutil.rmtree(full)
+            print(f"a disk that fills after {spare:,} bytes: a clear failure, and the rerun agrees")
+    finally:
+        subprocess.run(["umount", disk], check=True)
+
+
+def main(root, names):
+    data = root / "moons.svm.gz"
+    with gzip.open(data, "wb") as file:
+        dump_svmlight_file(*make_moons(12_000, noise=0.3, random_state=0), file)
+    clean = project(root / "clean", data)
+    wanted = results(start(clean, clean / "cache"), clean)
+    trials = {"kill": kill, "share": share, "fill": fill}
+    for name in names or trials:
+        trials[name](root, data, wanted)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] != ["inside"]:
-        os.execvp("unshare", ["unshare", "--map-root-user", "--mount", sys.executable, __file__, "inside"])
+    if sys.argv[1:2] != ["inside"]:
+        namespace = ["unshare", "--map-root-user", "--mount"]
+        os.execvp("unshare", [*namespace, sys.executable, __file__, "inside", *sys.argv[1:]])
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), sys.argv[2:])

@@ -1,5 +1,6 @@
 """Running a method in a process of its own, so that its failure, time or memory cannot sink the others."""
 
+import errno
 import multiprocessing
 import time
 import traceback
@@ -55,6 +56,8 @@ def run_limited(
     ------
     ValueError
         If it fails before the clock starts. That is the experiment's fault, and not the method's.
+    OSError
+        If the disk fills. As the method's status, that would outlast its cause.
     """
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.Process(target=_serve, args=(work, arguments, sender))
@@ -76,6 +79,8 @@ def run_limited(
                         deadline = time.monotonic() + seconds
                     case str() as message:
                         status = message
+                    case OSError() as full_disk:
+                        raise full_disk
                     case row:
                         rows.append(row)
             elif deadline is not None and time.monotonic() > deadline:
@@ -116,6 +121,9 @@ def _serve(work: Callable[..., Iterator[Row | None]], arguments: tuple[Any, ...]
         sender.send(f"not installed: {error.name}")
     except Exception as error:
         traceback.print_exc()
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            sender.send(error)
+            return
         lines = [line.strip() for line in str(error).strip().splitlines()] or [type(error).__name__]
         cause = lines[-1] if "fits failed" in lines[0] else lines[0]  # scikit-learn's search ends with the first cause
         sender.send(f"failed: {cause}"[:MAX_STATUS_LENGTH])

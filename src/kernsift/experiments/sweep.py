@@ -17,6 +17,7 @@ from kernsift.experiments.functions import make_functions
 from kernsift.experiments.job_tables import save_tables
 from kernsift.experiments.measure import assess, experiment_metric
 from kernsift.experiments.splitting import Splitter
+from kernsift.model.heads import Probabilities
 from kernsift.model.scoring import score
 
 MACHINE_KEYS = ("selectivity", "function_selectivity", "beta", "max_objects", "max_functions", "rule", "memory_mb")
@@ -25,6 +26,9 @@ RIVAL_FOLDS = 3
 PATH_STEPS = 10.0 ** (-np.arange(45) / 5)
 SHORTEST_PATH = 0.1  # the path goes at least this far down
 PAST_CHOSEN = 5  # and to this many times below the chosen selectivity
+# Below these selectivities the models are dense, and would take most of the job's time.
+CLASSIFICATION_FLOOR = 1e-3
+REGRESSION_FLOOR = 1e-6
 PARTS = 10  # of the test rows, for the thesis's mean and spread
 SHOWN_ROWS = 2000
 CURVE_POINTS = 300
@@ -68,12 +72,14 @@ def _machine(settings: dict[str, Any], dataset: Dataset, train: Subset) -> Any:
     arguments |= {
         "functions": make_functions(settings["functions"], train),
         "cv": settings["folds"],
+        "metric": settings["metric"],
         "random_state": settings["seed"] + settings["split"],
         "device": settings["device"],
     }
     if dataset.regression:
         return RelevanceRegressor(**arguments)
-    return RelevanceClassifier(**arguments, C=settings["C"], class_weight=settings["class_weight"])
+    loss = settings["loss"] or ("logistic" if settings["mu"] is None else "hinge")  # mu is the thesis's parameter
+    return RelevanceClassifier(**arguments, loss=loss, C=settings["C"], class_weight=settings["class_weight"])
 
 
 def _fit(machine: Any, train: Subset) -> dict[str, Any]:
@@ -117,7 +123,8 @@ def _path(machine: Any, settings: dict[str, Any], train: Subset, test: Subset) -
     if settings["mu"] is not None:
         sweep = machine.sweep(train, mu=settings["mu"], beta=1 - np.array(settings["mu"]))
     else:
-        lowest = min(machine.selectivity_, SHORTEST_PATH) / PAST_CHOSEN
+        floor = CLASSIFICATION_FLOOR if hasattr(machine, "classes_") else REGRESSION_FLOOR
+        lowest = max(min(machine.selectivity_, SHORTEST_PATH) / PAST_CHOSEN, floor)
         sweep = machine.sweep(train, selectivity=settings["path"] or PATH_STEPS[lowest < PATH_STEPS])
     head = sweep.model.head
     truth = np.asarray(test.labels)
@@ -127,7 +134,10 @@ def _path(machine: Any, settings: dict[str, Any], train: Subset, test: Subset) -
         labels = head.labels(scores)
         by_row = (labels - truth) ** 2 if head.classes is None else labels == truth
         spread = pd.Series([by_row[part].mean() for part in parts]).std()
-        rows.append(score(truth, labels, head.decision(scores), head.classes) | {"sd_over_parts": spread})
+        probabilities = head.probabilities(scores) if isinstance(head, Probabilities) else None
+        rows.append(
+            score(truth, labels, head.decision(scores), head.classes, probabilities) | {"sd_over_parts": spread}
+        )
     return pd.concat([sweep.table, pd.DataFrame(rows)], axis=1).rename_axis("point").reset_index()
 
 

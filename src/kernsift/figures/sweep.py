@@ -31,7 +31,7 @@ def path(tables: Tables) -> Figure:
 
 def _draw_quality(axes: Any, points: pd.DataFrame, summary: pd.DataFrame) -> None:
     chosen, trivial, linear, on_random_objects = (row for _, row in summary.iterrows())
-    metric = chosen["metric"] if points[chosen["metric"]].notna().any() else "auc"  # a path has no probabilities
+    metric = chosen["metric"] if points[chosen["metric"]].notna().any() else "auc"  # the hinge gives no log loss
     by_point = points[points.groupby("point")["objects"].transform("min") > 0].groupby("point")
     line = by_point[["objects", metric]].mean().assign(least=by_point[metric].min(), most=by_point[metric].max())
     line = line.sort_values("objects")
