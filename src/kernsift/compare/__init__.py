@@ -14,7 +14,9 @@ from kernsift.compare.functions import (
     Polynomial,
     SquaredDistance,
 )
+from kernsift.compare.learned import Learned
 from kernsift.compare.proteins import Window, blosum_functions, protein_functions, thesis_functions
+from kernsift.compare.robust import Robust
 from kernsift.compare.tables import Table
 from kernsift.compare.text import TfIdf
 
@@ -27,9 +29,11 @@ __all__ = [
     "Exponential",
     "Function",
     "InversePower",
+    "Learned",
     "Linear",
     "Polynomial",
     "Raw",
+    "Robust",
     "SquaredDistance",
     "Standardised",
     "Table",

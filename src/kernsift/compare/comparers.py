@@ -19,6 +19,7 @@ from kernsift.compute.points import Frame
 from kernsift.compute.records import record
 from kernsift.compute.threads import thread_count
 from kernsift.data.sources import Objects, take
+from kernsift.objectives.loss import SmoothLoss
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,13 @@ class StackComparer(Comparer):
         return prepared[:, stored].T[None]
 
 
-def fit_comparers(functions: Sequence[Function], objects: Objects) -> list[tuple[Comparer, Objects]]:
-    """Each comparer, with the training objects as it prepares them."""
+def fit_comparers(
+    functions: Sequence[Function], objects: Objects, loss: SmoothLoss | None = None
+) -> list[tuple[Comparer, Objects]]:
+    """Return each comparer, with the training objects as it prepares them.
+
+    A supervised embedding learns from `loss`, which is that of the first objects. It does not see the others.
+    """
     shared: dict[Embedding, dict[int, VectorFunction]] = {}
     others: list[Comparer] = []
     for position, function in enumerate(functions):
@@ -125,7 +131,10 @@ def fit_comparers(functions: Sequence[Function], objects: Objects) -> list[tuple
                 others.append(StackComparer([position], function.layer))
     fitted: list[tuple[Comparer, Objects]] = []
     for unfitted, members in shared.items():
-        embedding = unfitted.fit(objects)
+        if unfitted.supervised and loss is not None:
+            embedding = unfitted.fit_to_loss(take(objects, slice(len(loss))), loss)
+        else:
+            embedding = unfitted.fit(objects)
         vectors = embedding.transform(objects)
         variance = cache(partial(summed_variance, vectors))
         forms = [function.form(variance) for function in members.values()]

@@ -6,7 +6,7 @@ What `fit` learns goes into fields that are not compared, as JSON values and arr
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,16 +15,32 @@ from kernsift.compute.arrays import Array, Matrix, dense, with_width
 from kernsift.compute.points import SPARSE_BELOW
 from kernsift.compute.records import record
 from kernsift.data.sources import Objects
+from kernsift.objectives.loss import SmoothLoss
 
 
 @dataclass(frozen=True)
 class Embedding(ABC):
+    """A way to turn objects into vectors.
+
+    Attributes
+    ----------
+    supervised : bool
+        Whether it learns from the labels. A search must then fit it anew in every fold.
+    """
+
+    supervised: ClassVar[bool] = False
+
     def fit(self, objects: Objects) -> Self:
-        """A copy that has learned what it needs from the training objects."""
+        """Return a copy that has learned what it needs from the training objects."""
         return self
 
+    def fit_to_loss(self, objects: Objects, loss: SmoothLoss) -> Self:
+        """`fit`, for a learner that has labels to offer: `loss` is that of these same objects."""
+        return self.fit(objects)
+
     @abstractmethod
-    def transform(self, objects: Objects) -> Matrix: ...
+    def transform(self, objects: Objects) -> Matrix:
+        """Return a vector for each object, as the rows of an array or a sparse matrix."""
 
 
 @record("raw")
@@ -74,7 +90,7 @@ class Standardised(Raw):
         filled = vectors.count_nonzero() if sparse.issparse(vectors) else np.count_nonzero(vectors)
         thin = filled < SPARSE_BELOW * count * width
         used = np.unique(vectors.indices) if sparse.issparse(vectors) else np.arange(width)
-        vectors = _select(vectors, used) if thin else dense(vectors)[:, used]
+        vectors = select_columns(vectors, used) if thin else dense(vectors)[:, used]
         mean, spread = column_scales(vectors)
         varies = spread > 0
         emphasis = np.array(self.emphasis)[used[varies]] if self.emphasis else 1.0
@@ -82,7 +98,7 @@ class Standardised(Raw):
         return replace(self, used=used[varies], centre=centre, factors=emphasis / spread[varies])
 
     def transform(self, objects: Objects) -> Matrix:
-        vectors = _select(super().transform(objects), self.used)
+        vectors = select_columns(super().transform(objects), self.used)
         if hasattr(objects, "iloc"):
             vectors = np.where(np.isnan(vectors), 0 if self.centre is None else self.centre, vectors)
         if self.centre is not None:
@@ -111,7 +127,7 @@ def column_scales(vectors: Matrix) -> tuple[Array, Array]:
     return mean, np.where(spread > 1e-13 * np.abs(mean), spread, 0.0)
 
 
-def _select(vectors: Matrix, columns: Array) -> Matrix:
+def select_columns(vectors: Matrix, columns: Array) -> Matrix:
     """These ascending columns. Sparse rows may be narrower, or too wide for anything to be sized by width."""
     if not len(columns) or columns[-1] == len(columns) - 1:
         return with_width(vectors, len(columns))

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from kernsift.compare.comparers import VectorComparer, summed_variance
-from kernsift.compare.embeddings import Embedding, Standardised
+from kernsift.compare.embeddings import Embedding
 from kernsift.compare.functions import RBF, Distance, Function, Linear
 from kernsift.compare.proteins import Window, are_windows, protein_functions
-from kernsift.compare.tables import Table
+from kernsift.compare.robust import Robust
 from kernsift.compare.text import TfIdf
 from kernsift.compute.cpu import CPU
 from kernsift.compute.forms import Form, Kind
@@ -20,10 +20,8 @@ MAX_DEFAULT_FUNCTIONS = MAX_WIDTHS + 3
 
 
 def default_embedding(objects: Objects) -> Embedding:
-    if hasattr(objects, "iloc"):
-        return Table()
     if objects.ndim == 2:
-        return Standardised()
+        return Robust()
     return Window("one-hot") if are_windows(objects) else TfIdf()
 
 

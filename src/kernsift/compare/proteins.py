@@ -98,7 +98,7 @@ class Window(Embedding):
         return replace(self, centre=vectors.mean(axis=0), scale=float(np.sqrt(vectors.var(axis=0).sum())) or 1.0)
 
     def transform(self, objects: Objects) -> Array:
-        codes, table = _codes(objects), residue_table(self.code)
+        codes, table = residue_codes(objects), residue_table(self.code)
         count = len(self.amplitudes)
         out = np.empty((len(codes), len(self._mixing) - count, table.shape[1]))
         used = np.flatnonzero(self._mixing.any(axis=0))
@@ -125,7 +125,8 @@ class Window(Embedding):
         return np.vstack(rows)
 
 
-def _codes(objects: Objects) -> Array:
+def residue_codes(objects: Objects) -> Array:
+    """Return the number of each residue, of shape (windows, 35). An unknown one is 20."""
     try:
         letters = np.ascontiguousarray(objects, "S").ravel()
     except (UnicodeEncodeError, ValueError, TypeError):

@@ -72,11 +72,16 @@ class Table(Embedding):
     def transform(self, objects: Objects) -> Matrix:
         numbers, codes, blocks = self.encoding.transform(objects)
         numbers = np.nan_to_num((numbers - self.centre) * self.factors, copy=False)
-        for column, categories in zip(codes.T, self.encoding.categories, strict=True):
-            blocks.append(_one_hot(column, len(categories.values)))
-        if sum(block.shape[1] for block in blocks) < DENSE_BELOW:
-            return np.hstack([numbers, *(block.toarray() for block in blocks)])
-        return sparse.hstack([sparse.csr_array(numbers), *blocks], format="csr")
+        return join_blocks(numbers, codes, blocks, self.encoding)
+
+
+def join_blocks(numbers: Array, codes: Array, blocks: list[Matrix], encoding: Encoding) -> Matrix:
+    """Return scaled numbers, the sparse blocks and one-hot categories side by side: dense, unless they are wide."""
+    sizes = [len(categories.values) for categories in encoding.categories]
+    blocks = [*blocks, *map(_one_hot, codes.T, sizes)]
+    if sum(block.shape[1] for block in blocks) < DENSE_BELOW:
+        return np.hstack([numbers, *(block.toarray() for block in blocks)])
+    return sparse.hstack([sparse.csr_array(numbers), *blocks], format="csr")
 
 
 def _one_hot(codes: Array, width: int) -> Matrix:

@@ -11,6 +11,11 @@ from kernsift.data.sources import Objects, RowSource
 from kernsift.fitting.copies import find_copies
 from kernsift.fitting.order import is_in_order, stretch_length
 from kernsift.model.inputs import Inputs
+from kernsift.objectives.loss import SmoothLoss
+from kernsift.objectives.softmax import log_loss
+from kernsift.objectives.squares import Squares
+
+FEWEST_OF_A_CLASS = 50  # rows that a sample gets of each class, if it has that many
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,17 @@ class Training:
             return self.weights[rows]
         return self.weights[rows] / self.class_weights[self.targets[rows]]
 
+    def smooth_loss(self) -> SmoothLoss:
+        """Return the usual loss of all the rows: the log loss for classes, and squares for values."""
+        if self.classes is None:
+            return Squares(self.targets, self.weights)
+        return log_loss(self.targets, self.weights, len(self.classes))
+
+    @cached_property
+    def n_usable(self) -> int:
+        """The number of rows whose weight is not zero."""
+        return int(np.count_nonzero(self.weights))
+
     def usable(self) -> Array:
         """Return the rows whose weight is not zero. The others take no part in training."""
         return np.flatnonzero(self.weights)
@@ -104,3 +120,11 @@ class Training:
         if size >= len(self):
             return np.arange(len(self))
         return np.sort(rng.choice(len(self), size, replace=False))
+
+    def with_every_class(self, rows: Array, rng: np.random.Generator) -> Array:
+        """Return a sample's rows, and further rows of the classes that it nearly lacks, ascending."""
+        if self.classes is None or len(rows) == self.n_usable:
+            return rows
+        scarce = np.flatnonzero(np.bincount(self.targets[rows], minlength=len(self.classes)) < FEWEST_OF_A_CLASS)
+        of_class = (np.flatnonzero((self.targets == code) & (self.weights > 0)) for code in scarce)
+        return np.unique(np.concatenate([rows, *(rng.permutation(own)[:FEWEST_OF_A_CLASS] for own in of_class)]))

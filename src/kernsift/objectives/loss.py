@@ -114,6 +114,10 @@ class SmoothLoss(Loss):
     def curvature(self, scores: Array) -> Array:
         """The second derivative by each score."""
 
+    def residuals(self) -> Array:
+        """What the best constant leaves of the targets: minus the gradient there."""
+        return -self.gradient(np.broadcast_to(self.best_constant(), (len(self), self.n_outputs)))
+
     def hessian(self, scores: Array) -> Hessian:
         """All the second derivatives. Only a loss that couples the outputs of a row has more than `curvature`."""
         return Hessian(self.curvature(scores))

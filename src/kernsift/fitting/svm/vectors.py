@@ -51,7 +51,7 @@ class Vectors:
             size = min(EMBEDDING_ROWS, affordable)
             rows = data.sample(size, rng) if seen is None else np.sort(rng.permutation(seen)[:size])
             more = data.objects(rows)
-            fitted = embedding.fit(more)
+            fitted = embedding.fit_to_loss(more, data.smooth_loss()[rows])
             whole = ArraySource(fitted.transform(more))
         sample = fitted.transform(objects)
         if sample.shape[1] <= NARROW:  # so that sparse and dense input round alike

@@ -1,0 +1,1 @@
+"""Stochastic gradient descent on an embedding, its objects and their weights together."""
