@@ -7,7 +7,9 @@ if TYPE_CHECKING:
     from kernsift.data.formats.chains import open_chains
     from kernsift.data.formats.libsvm import open_libsvm
     from kernsift.data.tables import open_table
+    from kernsift.estimators.automatic import AutoClassifier, AutoRegressor
     from kernsift.estimators.loaded import load_model
+    from kernsift.estimators.local import LocalClassifier, LocalRegressor
     from kernsift.estimators.mean_rule import MeanRuleSVC
     from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
     from kernsift.estimators.streaming import StreamingRelevanceClassifier, StreamingRelevanceRegressor
@@ -15,6 +17,10 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that prediction and the command line never pay for scikit-learn.
 _HOMES = {
+    "AutoClassifier": "estimators.automatic",
+    "AutoRegressor": "estimators.automatic",
+    "LocalClassifier": "estimators.local",
+    "LocalRegressor": "estimators.local",
     "RelevanceClassifier": "estimators.relevance",
     "RelevanceRegressor": "estimators.relevance",
     "StreamingRelevanceClassifier": "estimators.streaming",
@@ -27,7 +33,11 @@ _HOMES = {
     "load_model": "estimators.loaded",
 }
 __all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
     "ExactSVC",
+    "LocalClassifier",
+    "LocalRegressor",
     "MeanRuleSVC",
     "RelevanceClassifier",
     "RelevanceRegressor",

@@ -22,7 +22,7 @@ def table(rings, command):
 
 def test_a_spreadsheet_export(table, command):
     error, _, said = command("fit", "train.csv", "model")
-    assert error is None and "SVC, C" in said and "'Diagnosis'" in said and "numbers: site)" in said
+    assert error is None and "chose: AutoClassifier" in said and "'Diagnosis'" in said and "numbers: site)" in said
     _, labelled, metrics = command("predict", "model", "train.csv")
     assert np.mean(labelled.split() == table["Diagnosis"]) > 0.9 and metrics.startswith("accuracy 0.9")
     table[["site", "d", "c", "b", "a"]].rename(columns=str.upper).assign(note="x").to_csv("new.csv", index=False)
@@ -37,16 +37,16 @@ def test_libsvm_labels_come_back_as_written(rings, command, svm_file):
     X, y = rings(200)
     path = svm_file(X, 2 * y - 1)
     path.write_text("".join(f"+{line}" if line[0] == "1" else line for line in path.read_text().splitlines(True)))
-    assert "RelevanceClassifier" in command("fit", path, "model", "--max-objects", 5)[2]
+    assert "AutoClassifier" in command("fit", path, "model", "--max-objects", 5)[2]
     assert set(command("predict", "model", path)[1].split()) == {"+1", "-1"}
     assert len(load_model("model").relevant_objects_) <= 5
 
 
-@pytest.mark.parametrize(("rows", "learner"), [(100, "RelevanceRegressor"), (2500, "StreamingRelevanceRegressor")])
-def test_regression_picks_the_learner_by_size(random, command, rows, learner):
+@pytest.mark.parametrize(("rows", "embedding"), [(100, "Robust"), (2500, "Learned")])
+def test_a_small_curve_gets_a_plain_function_and_a_large_one_a_learned(random, command, rows, embedding):
     x = random.normal(size=rows)
     pd.DataFrame({"x": x, "target": np.sin(x)}).to_csv("curve.tsv", sep="\t")
-    assert f"chose: {learner}" in command("fit", "curve.tsv", "model", "--max-objects", 30)[2]
+    assert f"embedding {embedding}" in command("fit", "curve.tsv", "model", "--max-objects", 30)[2]
     np.testing.assert_allclose(
         np.array(command("predict", "model", "curve.tsv")[1].split(), float), np.sin(x), atol=0.05
     )

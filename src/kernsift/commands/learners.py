@@ -50,11 +50,6 @@ def make_learner(learner: str, source: RowSource, regression: bool, settings: di
     name = regressor if regression else classifier
     if name is None:
         raise ValueError(f"the {learner} learner only classifies")
-    if learner == "auto":
-        from kernsift.estimators.automatic import choose_learner
-
-        settings.pop("metric", None)
-        return choose_learner(source, regression, learner, settings.pop("random_state"), **settings)
     estimator = getattr(svm if learner == "exact" else kernsift, name)()
     for setting in settings.keys() - estimator.get_params().keys():
         option = OPTION_OF_SETTING.get(setting, f"--{setting}")

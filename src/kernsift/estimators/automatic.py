@@ -1,46 +1,221 @@
-"""A good model with no settings: the learner is chosen by the data's size, and its settings on held-out rows."""
+"""A good model with no settings: the kind of model is chosen on held-out rows."""
 
-from typing import Any
+from typing import Any, Self
 
-from kernsift.compare.families import default_embedding
-from kernsift.data.sources import RowSource
-from kernsift.estimators.mean_rule import MeanRuleSVC
+from sklearn.base import is_classifier
+
+from kernsift.compute.budget import OverBudget
+from kernsift.estimators.base import Classifier, Learner, Regressor
 from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
-from kernsift.estimators.streaming import StreamingRelevanceClassifier, StreamingRelevanceRegressor
-from kernsift.estimators.svc import SVC
+from kernsift.estimators.streaming import (
+    StreamedLearner,
+    StreamingRelevanceClassifier,
+    StreamingRelevanceRegressor,
+    has_columns,
+)
+from kernsift.fitting.training import Training
+from kernsift.model.predictor import Model
+from kernsift.selection.assessment import Verdict, choose, is_better
+from kernsift.selection.candidates import Candidate, judge_all, local_candidates, small_candidates, svm_candidates
 
-RELEVANCE_UP_TO = 2000  # rows
-EXACT_UP_TO = 100_000
+RELEVANCE_UP_TO = 2000  # rows; its time and memory grow with their square
+SVM_UP_TO = 100_000
+WORTH_THE_SIZE = 1.0  # standard errors, by which a model of most of the rows must beat one of a few objects
 
 
-def choose_learner(source: RowSource, regression: bool, learner: str = "auto", seed: int = 0, **settings: Any) -> Any:
-    """An unfitted learner. `settings` may hold functions, max_objects, class_weight, memory_mb and device."""
-    settings = {name: value for name, value in settings.items() if value is not None}
-    sparse_model = (
-        regression or "functions" in settings or "max_objects" in settings or source.rows(slice(0, 1)).ndim != 2
-    )
-    if learner == "auto" and not sparse_model and len(source) <= EXACT_UP_TO:
-        learner = "exact"
-    elif learner == "auto":
-        learner = (
-            "relevance" if len(source) <= RELEVANCE_UP_TO or source.layout.get("format") == "matrices" else "streaming"
-        )
-    if regression and "class_weight" in settings:
-        raise ValueError("class weights do not apply to regression")
-    if learner == "relevance":
-        return (RelevanceRegressor if regression else RelevanceClassifier)(random_state=seed, **settings)
-    if learner == "streaming":
-        return (StreamingRelevanceRegressor if regression else StreamingRelevanceClassifier)(
-            random_state=seed, **settings
-        )
-    if sparse_model:
-        raise ValueError(
-            f"the {learner} learner classifies vectors, and takes no functions or object budget; "
-            "use relevance or streaming"
-        )
-    tuned: dict[str, Any] = {
-        "C": "cv",
-        "gamma": "cv",
-        "embedding": default_embedding(source.rows(slice(0, 1))),
-    } | settings
-    return (SVC if learner == "exact" else MeanRuleSVC)(**tuned, probability=True, random_state=seed)
+class AutoMachine(StreamedLearner):
+    """The base of `AutoClassifier` and `AutoRegressor`."""
+
+    max_objects: int | None
+    functions: Any
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Compare a few kinds of model on held-out rows, and train the best on all the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+        y : array-like of shape (n_rows,), default=None
+            The labels or values. A row source brings its own.
+        sample_weight : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_rows,), default=None
+            Rows of one group are held out together.
+
+        Returns
+        -------
+        self
+        """
+        self._require("max_objects", 1, whole=True, also=(None,))
+        data = self._training(X, y, sample_weight, groups, precomputed=self._precomputed)
+        is_small = data.n_usable <= RELEVANCE_UP_TO
+        if self.functions is not None or not has_columns(data):
+            in_memory = is_small or data.inputs.kind == "stack"
+            self._adopt(self._machine(in_memory).fit(X, y, sample_weight, groups).model_)
+            return self
+
+        job, metric = self._job(data, self.max_objects), self._metric(data)
+        learn = local_candidates if self.max_objects is None else small_candidates
+        folds, candidates = learn(job, self._head(data))
+        n_small = 1
+        wants_svm = is_classifier(self) and self.max_objects is None and data.inputs.kind != "objects"
+        try:
+            if wants_svm and len(data) <= SVM_UP_TO:
+                candidates += svm_candidates(job, folds, candidates, metric)
+            elif is_small:
+                machine = self._machine(in_memory=True).set_params(cv=folds)
+                candidates.insert(0, self._as_candidate(machine.fit(X, y, sample_weight, groups), data))
+                n_small = 2
+        except OverBudget:  # the learned function fits any budget, so the others are only a chance to do better
+            pass
+
+        verdicts, held_out = judge_all(data, candidates, metric)
+        best = _choose(verdicts, n_small)
+        expansion, about = candidates[best].finish()
+        self._finish(data, expansion, candidates[best].head, held_out[best], **about)
+        return self
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.relevant_objects_ = model.expansion.relevant_objects
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._precomputed
+        return tags
+
+    @property
+    def _precomputed(self) -> bool:
+        return isinstance(self.functions, str) and self.functions == "precomputed"
+
+    def _machine(self, in_memory: bool) -> Learner:
+        """A relevance machine or a streaming one, with this estimator's settings."""
+        kind: type[Learner]
+        if is_classifier(self):
+            kind = RelevanceClassifier if in_memory else StreamingRelevanceClassifier
+        else:
+            kind = RelevanceRegressor if in_memory else StreamingRelevanceRegressor
+        return kind(**self.get_params(deep=False))
+
+    def _as_candidate(self, machine: Learner, data: Training) -> Candidate:
+        about = {name: machine.model_.about[name] for name in ("selectivity", "beta")}
+        assert machine.held_out_scores_ is not None
+        return Candidate(machine.held_out_scores_, self._head(data), lambda: (machine.model_.expansion, about))
+
+
+def _choose(verdicts: list[Verdict], n_small: int) -> int:
+    """Return the best of the first `n_small` candidates, unless a later and larger one is clearly better."""
+    small, best = choose(verdicts[:n_small]), choose(verdicts)
+    return best if is_better(verdicts[best], verdicts[small], WORTH_THE_SIZE) else small
+
+
+class AutoClassifier(Classifier, AutoMachine):
+    """The classifier that `kernsift fit` runs. It needs no settings, and no preparation of the data.
+
+    It learns a comparison function from the labels, and compares it on held-out rows with plain ones, which can win
+    on small or homogeneous data. With `max_objects`, the rival is a relevance machine. Without it, the rivals are a
+    local model and a tuned SVM. Those keep most of the training rows, so they must be clearly better to be chosen.
+
+    Parameters
+    ----------
+    max_objects : int, default=None
+        The most objects that the model may keep. None asks for the most accurate model, of any size.
+    metric : str, default="auto"
+        What the candidates are compared by: "log_loss" (which "auto" means), "auc", "average_precision", "accuracy",
+        "balanced_accuracy" or "mcc". A metric that needs a threshold saves one.
+    random_state : int, default=None
+        A fit is repeatable without one too, and does not depend on the number of threads.
+    class_weight : dict or "balanced", default=None
+    functions : list of comparison functions or callables, or "precomputed", default=None
+        Use these in place of a learned function: in a relevance machine up to 2,000 rows, and above that in a
+        streaming one.
+    memory_mb : float, default=None
+        None means 2,048, or less where the process may not use that much.
+    device : {"auto", "cpu", "opencl"}, default="auto"
+
+    Attributes
+    ----------
+    held_out_ : HeldOutScore
+        The score to expect on new rows. The choice among candidates does not flatter it.
+    relevant_objects_ : ndarray
+        The training rows that the model keeps, or that are nearest to its objects.
+    model_ : Model
+        Its ``expansion.functions`` names the functions that won.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = AutoClassifier(max_objects=10).fit(X[::2], y[::2])
+    >>> len(model.relevant_objects_) <= 10, model.score(X[1::2], y[1::2]) > 0.93
+    (True, True)
+    """
+
+    def __init__(
+        self,
+        max_objects: int | None = None,
+        metric: str = "auto",
+        random_state: Any = None,
+        *,
+        class_weight: Any = None,
+        functions: Any = None,
+        memory_mb: float | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.max_objects = max_objects
+        self.metric = metric
+        self.random_state = random_state
+        self.class_weight = class_weight
+        self.functions = functions
+        self.memory_mb = memory_mb
+        self.device = device
+
+
+class AutoRegressor(Regressor, AutoMachine):
+    """The regressor that `kernsift fit` runs. It needs no settings, and no preparation of the data.
+
+    It learns a comparison function from the targets. Its rivals on held-out rows are a relevance machine on plain
+    functions, up to 2,000 rows, and a local model if there is no `max_objects`. A local model keeps most of the
+    training rows, so it must be clearly better to be chosen.
+
+    Parameters
+    ----------
+    max_objects : int, default=None
+        The most objects that the model may keep. None asks for the most accurate model, of any size.
+    metric : str, default="auto"
+        What the candidates are compared by: "squared_error" (which "auto" means) or "absolute_error".
+    random_state : int, default=None
+    functions : list of comparison functions or callables, or "precomputed", default=None
+        Use these in place of a learned function, as in `AutoClassifier`.
+    memory_mb : float, default=None
+        None means 2,048, or less where the process may not use that much.
+    device : {"auto", "cpu", "opencl"}, default="auto"
+
+    Attributes
+    ----------
+    held_out_, relevant_objects_, model_
+        As for `AutoClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> AutoRegressor().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.35
+    True
+    """
+
+    def __init__(
+        self,
+        max_objects: int | None = None,
+        metric: str = "auto",
+        random_state: Any = None,
+        *,
+        functions: Any = None,
+        memory_mb: float | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.max_objects = max_objects
+        self.metric = metric
+        self.random_state = random_state
+        self.functions = functions
+        self.memory_mb = memory_mb
+        self.device = device

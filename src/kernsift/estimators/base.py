@@ -47,6 +47,8 @@ class Learner(BaseEstimator):
         What prediction uses, and what `save` writes.
     held_out_ : HeldOutScore or None
         The model's score on held-out rows, if training held any out.
+    held_out_scores_ : HeldOut or None
+        Those rows, and their scores before calibration.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present if the training columns had strings as names.
@@ -276,6 +278,7 @@ class Learner(BaseEstimator):
         about = {"learner": type(self).__name__, "n_rows": len(data), "version": _own_version(), **about}
         sample = data.sample(10 * BACKGROUND_ROWS, np.random.default_rng(0))
         examples = Examples.collect(expansion, data.source, data.inputs, data.targets, sample)
+        self.held_out_scores_ = held_out and HeldOut(held_out.rows, held_out.scores)
         self._adopt(Model(expansion, head, data.inputs, about, score, examples))
 
     def _keeps_vote(self) -> bool:

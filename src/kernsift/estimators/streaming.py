@@ -1,274 +1,241 @@
-"""Relevance machines on more rows than memory holds."""
+"""Small models from more rows than memory holds."""
 
-import hashlib
-from dataclasses import replace
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from kernsift.compare.comparers import VectorComparer
-from kernsift.compare.functions import Function, as_functions
-from kernsift.compute.arrays import MEGABYTE, Array, stack
-from kernsift.compute.backend import Backend
+from kernsift.compare.families import default_functions
+from kernsift.compare.functions import as_functions
+from kernsift.compare.proteins import are_windows
+from kernsift.compute.budget import memory_budget
 from kernsift.compute.devices import choose_backend
-from kernsift.compute.points import Frame, Points
-from kernsift.compute.threads import one_blas_thread
-from kernsift.data.files import digest
-from kernsift.data.sources import BLOCK_BYTES, Objects, take
 from kernsift.estimators.base import POSITIVE, Classifier, Learner, Regressor
-from kernsift.fitting.dictionary import SINGLE_ALLOWANCE, make_entries
-from kernsift.fitting.passes import Passes, PassJob, Totals, scratch_folder, smooth_loss, uncentred
-from kernsift.fitting.pilots import choose_functions
-from kernsift.fitting.pursuit import Pursuit, pursue
 from kernsift.fitting.training import Training
-from kernsift.model.expansion import Expansion, Part
-from kernsift.selection.splits import find_copies
+from kernsift.model.heads import Head, Number, Probabilities, Vote
+from kernsift.objectives.loss import SmoothLoss
+from kernsift.objectives.squared_hinge import SquaredHinge
+from kernsift.selection.streaming import (
+    USUAL_MAX_OBJECTS,
+    Streaming,
+    learn_folds,
+    with_given_functions,
+    with_learned_function,
+)
 from kernsift.solvers.convergence import warn_unconverged
-from kernsift.solvers.quasi_newton import Minimum, factorise, minimise
 
-SAMPLE_ROWS = 60  # for each object in the budget
-WIDENING, ROWS_A_TERM = 4, 200  # limits on the terms, where an object may have several functions
-HELD_OUT = 0.2
-PILOT_ROWS, PILOT_OBJECTS = 15_000, 128
-SINGLE_ABOVE = 2e6  # entries of the sample's matrix
-MOST_PASSES, RENEW_AFTER = 80, 4
+USUAL_MEMORY_MB = 2048
+USUAL_TOL = 2e-4
+PASSES_WORK = 1000  # multiplications for each pair of a row and an object, over a whole fit
 
 
-class StreamingMachine(Learner):
+class StreamedLearner(Learner):
+    """The base of the learners that choose their terms on a sample, and then fit the weights on every row."""
+
+    memory_mb: float | None
+
+    def _job(self, data: Training, max_objects: int | None, tol: float = USUAL_TOL) -> Streaming:
+        self._require("memory_mb", POSITIVE, also=(None,))
+        work = PASSES_WORK * len(data) * min(max_objects or USUAL_MAX_OBJECTS, len(data))
+        memory_mb = memory_budget(self.memory_mb, USUAL_MEMORY_MB)
+        return Streaming(
+            data, self._loss(data), max_objects, tol, memory_mb, choose_backend(self.device, work), self._seed()
+        )
+
+    def _loss(self, data: Training) -> SmoothLoss:
+        return data.smooth_loss()
+
+    def _head(self, data: Training) -> Head:
+        return Number() if data.classes is None else Probabilities(data.classes)
+
+    def _check_gap(self, gap: float, tol: float) -> None:
+        if gap > tol:
+            warn_unconverged(type(self).__name__, gap, tol)
+
+
+def has_columns(data: Training) -> bool:
+    """Return whether a function can be learned: the objects are vectors, rows of a table or protein windows."""
+    objects = data.objects(data.sample(100, np.random.default_rng(0)))
+    return data.inputs.kind != "stack" and (objects.ndim == 2 or (objects.ndim == 1 and are_windows(objects)))
+
+
+class StreamingMachine(StreamedLearner):
+    """The base of `StreamingRelevanceClassifier` and `StreamingRelevanceRegressor`."""
+
     functions: Any
-    max_objects: int
+    max_objects: int | None
     tol: float
-    memory_mb: float
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        self._require("max_objects", 1, whole=True)
+        """Choose the function and the objects on a sample, and fit the weights on every row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, list of objects or row source
+        y : array-like of shape (n_rows,), default=None
+            The labels or values. A row source brings its own.
+        sample_weight : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_rows,), default=None
+            Rows of one group are held out together.
+
+        Returns
+        -------
+        self
+        """
+        self._require("max_objects", 1, whole=True, also=(None,))
         self._require("tol", POSITIVE)
-        self._require("memory_mb", POSITIVE)
         data = self._training(X, y, sample_weight, groups)
-        random = np.random.default_rng(self._seed())
-        backend = choose_backend(self.device, 1e3 * len(data) * min(self.max_objects, len(data)))
-        usable = int(np.count_nonzero(data.weights))
-        rows = _sample(data, self._sample_size(data, usable), random)
-        whole = len(rows) == usable
-        # Greedy choices magnify rounding, so they must not depend on how the BLAS splits its work.
-        with one_blas_thread():
-            functions, pursuit, rows = self._choose_terms(data, rows, whole, backend, random)
-            pursuit.fitted = len(rows)
-            if whole:
-                found = pursuit.refit(min(self.tol, 1e-9) if pursuit.dtype is np.float64 else self.tol, rounds=20)
-            else:
-                pursuit.refit(hessians=pursuit.last_hessians or None, rounds=20)
-                if len({id(pursuit.entries[k].prepared) for k in pursuit.functions[1:]}) > 1:
-                    # Functions on different embeddings tell different things, and many rows can afford them all.
-                    affordable = np.sqrt(self.memory_mb * MEGABYTE / (32 + 24 * pursuit.weights.shape[1]))
-                    pursuit.widen(int(min(WIDENING * len(pursuit), usable / ROWS_A_TERM, affordable)))
-            order = np.argsort(pursuit.functions, kind="stable")
-            parts = _parts(pursuit, rows, data)
-            self.n_passes_ = 0
-            if not whole:
-                found, self.n_passes_ = self._stream(data, pursuit, parts, order, backend)
-        if found.gap > self.tol:
-            warn_unconverged(type(self).__name__, found.gap, self.tol)
-        weights = uncentred(found.weights, pursuit.means)[order] if whole else found.weights
-        edges = np.cumsum([1, *(len(part.numbers) for part in parts)])
-        parts = [replace(part, weights=weights[None, a:b]) for part, a, b in zip(parts, edges, edges[1:], strict=False)]
-        self.beta_, self.penalties_ = pursuit.beta, pursuit.beta * pursuit.variances
-        self.objective_, self.gap_ = found.objective, found.gap
-        expansion = Expansion(parts, weights[0], [function.label for function in functions])
-        self._finish_relevance(data, expansion, functions, beta=self.beta_, passes=self.n_passes_, device=backend.name)
+        job = self._job(data, self.max_objects, self.tol)
+        if self.functions is not None:
+            found = with_given_functions(job, as_functions(self.functions))
+        elif has_columns(data):
+            found = with_learned_function(job, learn_folds(job))
+        else:
+            found = with_given_functions(job, default_functions(data.objects(data.usable()[:100])))
+        self._check_gap(found.fitted.gap, self.tol)
+        _, self.objective_, self.gap_, self.n_passes_ = found.fitted
+        self.beta_, self.penalties_ = found.beta, found.penalties
+        about = {"beta": self.beta_, "passes": self.n_passes_, "device": job.backend.name}
+        self._finish_relevance(data, found.expansion, found.functions, self._head(data), found.held_out, **about)
         return self
-
-    def _choose_terms(
-        self, data: Training, rows: Array, whole: bool, backend: Backend, random: np.random.Generator
-    ) -> tuple[list[Function], Pursuit, Array]:
-        """Also returns the sample's rows in the pursuit's order."""
-        objects = data.objects(rows)
-        held_out = _held_out(
-            find_copies(objects, data.targets[rows]) if data.groups is None else data.groups[rows], len(rows), random
-        )
-        order, fitted = np.argsort(held_out, kind="stable"), int((~held_out).sum())
-        rows, objects = rows[order], take(objects, order)
-
-        def start(functions: list[Function], chosen: Array | slice, budget: int) -> Pursuit:
-            positions = np.arange(len(rows))[chosen]
-            single = data.classes is not None and len(positions) * budget > SINGLE_ABOVE
-            entries = make_entries(functions, take(objects, chosen), single, backend)
-            loss, dtype = smooth_loss(data, rows[positions]), np.float32 if single else np.float64
-            return Pursuit(entries, loss, int((positions < fitted).sum()), dtype, random)
-
-        def pilot(functions: list[Function]) -> Pursuit:
-            budget = min(self.max_objects, PILOT_OBJECTS)
-            return pursue(start(functions, few, budget), budget, final=True, exchanges=0)
-
-        few = np.unique(np.linspace(0, len(rows) - 1, PILOT_ROWS).astype(int))
-        functions = (
-            choose_functions(take(objects, few), pilot) if self.functions is None else as_functions(self.functions)
-        )
-        return functions, pursue(start(functions, slice(None), self.max_objects), self.max_objects, final=whole), rows
-
-    def _sample_size(self, data: Training, usable: int) -> int:
-        terms = 1.25 * min(self.max_objects, usable)
-        outputs = 1 if data.classes is None or len(data.classes) == 2 else len(data.classes)
-        squares = 8 * (8 + 3 * outputs) * terms**2 + 24 * terms * (8 * terms + 2000)  # Hessians, and their rows
-        # A row is held as read, embedded and placed, and its columns exist three times while they change.
-        row_bytes = 2.5 * data.source.row_bytes + terms * (13 if data.classes is not None else 26) + 64 * outputs
-        fits = int((self.memory_mb * MEGABYTE - squares) / row_bytes)
-        if fits < min(usable, 4 * terms):
-            needed = (squares + min(usable, 4 * terms) * row_bytes) / MEGABYTE
-            raise MemoryError(
-                f"max_objects={self.max_objects} needs memory_mb={needed + 1:.0f} or more on this data, "
-                f"not {self.memory_mb:g}"
-            )
-        enough = max(SAMPLE_ROWS * self.max_objects, 30_000)
-        return usable if usable <= min(fits, 2 * enough) else min(fits, enough)
-
-    def _stream(
-        self, data: Training, pursuit: Pursuit, parts: list[Part], order: Array, backend: Backend
-    ) -> tuple[Minimum, int]:
-        """Refit the chosen terms on every row, from the sample's weights."""
-        means = pursuit.means[order]
-        penalties = pursuit.penalties()[order]
-        placed = _place(parts, pursuit.dtype is np.float32)
-        key = data.source.fingerprint()
-        if key is not None:
-            weights = data.weights[:1] if data.weights.strides == (0,) else data.weights
-            contents = [
-                hashlib.sha256(np.ascontiguousarray(a).data).hexdigest()
-                for a in (data.targets, weights, pursuit.objects, pursuit.weights)
-            ]
-            key = digest(key, contents, backend.name)
-        with scratch_folder(key) as folder:
-            rows = min(self.memory_mb * MEGABYTE / 32, BLOCK_BYTES / 2 if backend.name == "cpu" else np.inf)
-            passes = Passes(PassJob(data, parts, placed, backend, folder), rows)
-
-            @lru_cache(2 * RENEW_AFTER)
-            def totals_at(centred: bytes) -> Totals:
-                return passes(uncentred(np.frombuffer(centred).reshape(len(means), -1), means))
-
-            def evaluate(centred: Array) -> tuple[Array, Array]:
-                losses, gradient, *_ = totals_at(centred.tobytes())
-                return losses, gradient - np.outer(means, gradient[0])
-
-            found = Minimum(pursuit.weights[order], np.inf, np.inf)
-            for _ in range(MOST_PASSES // RENEW_AFTER):
-                # The sample was fitted, so its rows understate the curvature; a pass brings fresh ones.
-                factors = [
-                    factorise(hessian, penalties)
-                    for hessian in passes.hessians(totals_at(found.weights.tobytes()), means)
-                ]
-                found = minimise(evaluate, found.weights, factors, penalties, self.tol, RENEW_AFTER + 1)
-                if found.gap <= self.tol:
-                    break
-                if not passes.probes:  # they are put off, since most fits end before this
-                    totals_at.cache_clear()
-                passes.probe(factors, means)
-        return found._replace(weights=uncentred(found.weights, means)), passes.count
-
-
-def _parts(pursuit: Pursuit, rows: Array, data: Training) -> list[Part]:
-    tolerance = 1e-3 * (1.0 if data.classes is not None else 0.01 * float(pursuit.loss.targets.std()))
-    return [
-        entry.part(pursuit.objects[own], rows, pursuit.weights[own], tolerance)
-        for function, entry in enumerate(pursuit.entries)
-        if (own := pursuit.functions == function).any()
-    ]
-
-
-def _place(parts: list[Part], single: bool) -> list[tuple[Frame, Points] | None]:
-    """The stored objects as points, in one frame for each embedding."""
-    families: dict[Any, list[tuple[VectorComparer, Objects]]] = {}
-    for part in parts:
-        if isinstance(part.comparer, VectorComparer):
-            families.setdefault(part.comparer.embedding, []).append((part.comparer, part.stored))
-    frames = {
-        embedding: Frame.around(
-            stack([stored for _, stored in members]), [c.forms[0] for c, _ in members], SINGLE_ALLOWANCE * single
-        )
-        for embedding, members in families.items()
-    }
-    chosen = [frames[part.comparer.embedding] if isinstance(part.comparer, VectorComparer) else None for part in parts]
-    return [
-        None if frame is None else (frame, frame.place(part.stored)) for frame, part in zip(chosen, parts, strict=True)
-    ]
-
-
-def _sample(data: Training, size: int, random: np.random.Generator) -> Array:
-    rows = data.sample(size, random)
-    if data.classes is not None and size < len(data):  # a rare class must be seen to get objects
-        scarce = np.flatnonzero(np.bincount(data.targets[rows], minlength=len(data.classes)) < 50)
-        extra = [random.permutation(np.flatnonzero((data.targets == k) & (data.weights > 0)))[:50] for k in scarce]
-        rows = np.unique(np.concatenate([rows, *extra]))
-    return rows
-
-
-def _held_out(groups: Array | None, count: int, random: np.random.Generator) -> Array:
-    """A mask that splits no group."""
-    units = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
-    if not units.any():
-        raise ValueError("holding out whole groups needs at least two groups with some weight")
-    return np.isin(units, random.permutation(units.max() + 1)[: max(1, round(HELD_OUT * (units.max() + 1)))])
 
 
 class StreamingRelevanceClassifier(Classifier, StreamingMachine):
-    """A model of at most `max_objects` objects, learned from every row of a source of any size. It minimises
+    """A classifier of at most `max_objects` objects, learned from every row of a source of any size.
 
-        sum over terms i of penalties_[function of i] a_i^2  +  sum_j w_j max(0, 1 - y_j f(x_j))^2
+    By default it learns its comparison function, and lets the objects move off their training rows to better places.
+    Each then reports the training row nearest to it. With given functions, the objects are training rows, and each
+    gets one of the functions. Either way the last step is a convex fit of the weights on all the rows. It minimises
 
-    The terms and the penalty are chosen on a sample. Several classes are each set against the rest, on the
-    same terms. A run on a file that is killed resumes from its last pass when it is repeated.
+        sum_j w_j loss(y_j, f(x_j))  +  sum_i penalties_[function of term i] * (a_i - start_i)^2
+
+    where the start is zero for given functions, and for a learned one the weights that it was learned with. A run on
+    a file that is killed replays its finished passes when it is repeated.
 
     Parameters
     ----------
-    functions : a list of comparison functions or callables; None chooses scaling and widths on held-out rows.
-    tol : passes stop when a Newton step would remove less than this share of the objective.
-    memory_mb : for the sample and its comparisons.
-    device : "auto", "cpu" or "opencl".
+    functions : list of comparison functions or callables, default=None
+        None learns the function. For a list of texts it means `text_functions()`.
+    max_objects : int, default=None
+        None means as many as the rows can support and the memory can hold, and at most 1,000.
+    class_weight : dict or "balanced", default=None
+    random_state : int, default=None
+        A fit is repeatable without one too, and does not depend on the number of threads.
+    loss : {"logistic", "squared_hinge"}, default="logistic"
+        With several classes, "logistic" is the softmax loss, and "squared_hinge" sets each against the rest.
+    metric : str, default="auto"
+        For the held-out score. A metric that needs a threshold saves one.
+    tol : float, default=2e-4
+        Passes stop when a Newton step would remove less than this share of the objective.
+    memory_mb : float, default=None
+        None means 2,048, or less where the process may not use that much.
+    device : {"auto", "cpu", "opencl"}, default="auto"
 
     Attributes
     ----------
-    relevant_objects_ : training row numbers.
-    relevant_functions_ : positions in `functions_`, the list that was used.
-    penalties_ : for each function, `beta_` times the variance of its comparisons.
-    objective_, gap_, n_passes_ : what was reached, and in how many passes (0 if the sample was all the data).
+    relevant_objects_ : ndarray
+        Training row numbers.
+    functions_ : list
+        The functions that were offered or learned.
+    relevant_functions_ : ndarray
+        The positions in `functions_` of those in use.
+    penalties_ : ndarray of shape (n_functions,)
+        For each function, `beta_` times the variance of its comparisons.
+    objective_, gap_ : float
+        What the last step reached. The gap is an estimate, as `tol` defines it.
+    n_passes_ : int
+        The passes over all the rows.
+    held_out_ : HeldOutScore
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, y = make_moons(1500, noise=0.15, random_state=0)
+    >>> model = StreamingRelevanceClassifier(max_objects=10).fit(X[:1000], y[:1000])
+    >>> len(model.relevant_objects_) <= 10, model.score(X[1000:], y[1000:]) > 0.97
+    (True, True)
     """
 
     def __init__(
         self,
         functions: Any = None,
-        max_objects: int = 1000,
+        max_objects: int | None = None,
         class_weight: Any = None,
         random_state: Any = None,
         *,
-        tol: float = 2e-4,
-        memory_mb: float = 2048,
+        loss: str = "logistic",
+        metric: str = "auto",
+        tol: float = USUAL_TOL,
+        memory_mb: float | None = None,
         device: str = "auto",
     ) -> None:
         self.functions = functions
         self.max_objects = max_objects
         self.class_weight = class_weight
         self.random_state = random_state
+        self.loss = loss
+        self.metric = metric
         self.tol = tol
         self.memory_mb = memory_mb
         self.device = device
 
+    def _loss(self, data: Training) -> SmoothLoss:
+        self._require_one_of("loss", "logistic", "squared_hinge")
+        loss = data.smooth_loss()
+        return loss if self.loss == "logistic" else SquaredHinge(loss.targets, loss.weights, loss.n_outputs)
+
+    def _head(self, data: Training) -> Head:
+        assert data.classes is not None
+        return Probabilities(data.classes) if self.loss == "logistic" else Vote(data.classes)
+
 
 class StreamingRelevanceRegressor(Regressor, StreamingMachine):
-    """As `StreamingRelevanceClassifier`, with the loss sum_j w_j (y_j - f(x_j))^2."""
+    """A regressor of at most `max_objects` objects, learned from every row of a source of any size.
+
+    It works as `StreamingRelevanceClassifier` does, with the loss sum_j w_j (y_j - f(x_j))^2.
+
+    Parameters
+    ----------
+    functions : list of comparison functions or callables, default=None
+        None learns the function.
+    max_objects : int, default=None
+        None means as many as the rows can support and the memory can hold, and at most 1,000.
+    random_state : int, default=None
+    metric : str, default="auto"
+        For the held-out score.
+    tol : float, default=2e-4
+        Passes stop when a Newton step would remove less than this share of the objective.
+    memory_mb : float, default=None
+        None means 2,048, or less where the process may not use that much.
+    device : {"auto", "cpu", "opencl"}, default="auto"
+
+    Attributes
+    ----------
+    relevant_objects_, functions_, relevant_functions_, penalties_, objective_, gap_, n_passes_, held_out_
+        As for `StreamingRelevanceClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(1500, random_state=0)
+    >>> StreamingRelevanceRegressor(max_objects=30).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.95
+    True
+    """
 
     def __init__(
         self,
         functions: Any = None,
-        max_objects: int = 1000,
+        max_objects: int | None = None,
         random_state: Any = None,
         *,
-        tol: float = 2e-4,
-        memory_mb: float = 2048,
+        metric: str = "auto",
+        tol: float = USUAL_TOL,
+        memory_mb: float | None = None,
         device: str = "auto",
     ) -> None:
         self.functions = functions
         self.max_objects = max_objects
         self.random_state = random_state
+        self.metric = metric
         self.tol = tol
         self.memory_mb = memory_mb
         self.device = device

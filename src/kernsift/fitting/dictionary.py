@@ -1,49 +1,57 @@
-"""The terms that a streaming model can be made of: each function, against each row of a sample in memory."""
+"""The terms that a pursuit can choose from: each function, against each row of a sample in memory."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from kernsift.compare.comparers import Comparer, VectorComparer, fit_comparers
-from kernsift.compare.functions import Function
+from kernsift.compare.comparers import Comparer, VectorComparer
 from kernsift.compute.arrays import Array
 from kernsift.compute.backend import Backend, Term
 from kernsift.compute.points import Frame, Points
 from kernsift.data.sources import Objects, take
-from kernsift.model.expansion import Part
-
-SINGLE_ALLOWANCE = 2e-5  # relative to a function's spread
 
 
+@dataclass(frozen=True)
 class Entry:
-    """One function on the sample. Rows are positions in the sample."""
+    """One function on the sample. Objects and rows are positions in the sample.
 
-    def __init__(self, comparer: Comparer, prepared: Objects, points: Points | None, backend: Backend) -> None:
-        self.comparer, self.prepared, self.points, self.backend = comparer, prepared, points, backend
+    Attributes
+    ----------
+    comparer : Comparer
+        Of this function alone.
+    prepared : matrix or array of objects
+        The sample, as the comparer prepares it.
+    points : Points or None
+        The same as points, if the function compares vectors.
+    backend : Backend
+    """
+
+    comparer: Comparer
+    prepared: Objects
+    points: Points | None
+    backend: Backend
 
     def columns(self, objects: Array, rows: Array | slice) -> Array:
-        """(objects, rows)"""
+        """Return the comparisons, of shape (objects, rows)."""
         if isinstance(self.comparer, VectorComparer) and self.points is not None:
             return self.backend.compare(self.comparer.forms, self.points[objects], self.points[rows])[0]
         return self.comparer.matrices(take(self.prepared, objects), take(self.prepared, rows), self.backend)[0]
 
-    def correlations(self, objects: Array, rows: Array, values: Array) -> Array:
-        """columns(objects, rows) @ values"""
+    def correlations(self, objects: Array, rows: Array | slice, values: Array) -> Array:
+        """Return ``columns(objects, rows) @ values``."""
         if isinstance(self.comparer, VectorComparer) and self.points is not None:
             return self.backend.apply(Term(self.comparer.forms, self.points[objects], self.points[rows], values[None]))
         return self.columns(objects, rows) @ values
 
-    def part(self, objects: Array, numbers: Array, weights: Array, tolerance: float) -> Part:
-        return Part(self.comparer, take(self.prepared, objects), numbers[objects], weights[None], tolerance)
 
-
-def make_entries(functions: Sequence[Function], objects: Objects, single: bool, backend: Backend) -> list[Entry]:
-    """An entry for each function, in order. `single` permits single precision where it is accurate enough."""
+def make_entries(comparers: Sequence[tuple[Comparer, Objects]], allowance: float, backend: Backend) -> list[Entry]:
+    """Return an entry for each function, in order. `allowance` is the rounding error allowed in a comparison."""
     entries = {}
-    for comparer, prepared in fit_comparers(functions, objects):
+    for comparer, prepared in comparers:
         points = None
         if isinstance(comparer, VectorComparer):
-            points = Frame.around(prepared, comparer.forms, SINGLE_ALLOWANCE * single).place(prepared)
+            points = Frame.around(prepared, comparer.forms, allowance).place(prepared)
         for k, position in enumerate(comparer.positions):
             entries[position] = Entry(comparer.keep(np.array([k])), prepared, points, backend)
-    return [entries[position] for position in range(len(functions))]
+    return [entries[position] for position in sorted(entries)]

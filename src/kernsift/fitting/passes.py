@@ -1,204 +1,169 @@
-"""Passes over every row: each gives the loss and its gradient, as sums over blocks that are separate tasks."""
+"""Passes over every row. Each gives a loss and its gradient, as sums over blocks that are separate tasks."""
 
 import hashlib
-import shutil
-import time
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from pathlib import Path
+from functools import cached_property, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import solve_triangular
 
 from kernsift.compare.comparers import VectorComparer
-from kernsift.compute.arrays import Array, dense, spans
+from kernsift.compute.arrays import Array, stack
 from kernsift.compute.backend import Backend, Term
-from kernsift.compute.cache import cache_folder
-from kernsift.compute.points import SPARSE_BELOW, Frame, Points
-from kernsift.data.files import ABANDONED_AFTER, atomic
+from kernsift.compute.points import Frame, Points
 from kernsift.data.sources import Objects
+from kernsift.fitting.scratch import Scratch
 from kernsift.fitting.training import Training
 from kernsift.model.expansion import Part
-from kernsift.model.heads import plain_head
+from kernsift.objectives.loss import SmoothLoss
 from kernsift.parallel import Tasks
-from kernsift.solvers.losses import Loss
-from kernsift.solvers.quasi_newton import Factor
 
-UNREADABLE = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile
-HESSIAN_ROWS = 16  # for each term
-PROBES = 4
-OWN_CURVATURE = 10.0  # given to the rows that are objects; a row within the margin has 2
-
-
-def smooth_loss(data: Training, rows: Array | slice) -> Loss:
-    """Squared hinge or squares, with arrays of shape (rows, outputs)."""
-    targets, weights = plain_head(data.classes).targets(data.targets[rows]), data.weights[rows][:, None]
-    return Loss.squares(targets, weights) if data.classes is None else Loss.squared_hinge(targets, weights)
-
-
-def uncentred(weights: Array, means: Array) -> Array:
-    """Weights for the plain columns, from those for columns less their means. Row 0 is the intercept."""
-    return np.vstack([weights[0] - means @ weights, weights[1:]])
-
-
-@dataclass(frozen=True)
-class PassJob:
-    data: Training
-    parts: Sequence[Part]  # of one function each; their weights are not used
-    placed: Sequence[tuple[Frame, Points] | None]  # for the parts on vectors
-    backend: Backend
-    folder: Path | None
-
-    def objects(self, block: slice) -> Objects:
-        """A block's rows. Those of a text file are parsed once, and then read back from a binary copy."""
-        if self.folder is None or not self.data.source.parses_text:
-            return self.data.objects(block)
-        path = self.folder / f"rows-{block.start}-{block.stop}.npz"
-        with suppress(*UNREADABLE), np.load(path) as saved:
-            return saved["rows"] if "rows" in saved else sparse.load_npz(path)
-        rows = self.data.objects(block)
-        rows = dense(rows) if rows.nnz > SPARSE_BELOW * rows.shape[0] * rows.shape[1] else rows
-        with suppress(OSError), atomic(path, durable=False) as scratch:  # a full disk costs only time
-            if sparse.issparse(rows):
-                sparse.save_npz(scratch, rows, compressed=False)
-            else:
-                np.savez(scratch, rows=rows)
-        return rows
+HESSIAN_ROWS = 16  # that a pass samples for each term
 
 
 class Totals(NamedTuple):
-    """What a pass finds. The rows are a priority sample of those near a margin, to estimate Hessians from."""
+    """What a pass finds.
 
-    losses: Array
+    The rows are a priority sample (Duffield, Lund and Thorup 2007), from which the Hessian is estimated. A row's
+    importance is its curvature times its leverage, and its priority is that divided by a uniform random number.
+    """
+
+    loss: Array
     gradient: Array
     rows: Array
     priorities: Array
-    importances: Array  # what a row's priority is before chance raises it
-    curvatures: Array  # (rows, outputs)
+    importances: Array
+    curvatures: Array
 
-    def plus(self, other: "Totals", most: int) -> "Totals":
-        joined = [np.concatenate(pair) for pair in zip(self[2:], other[2:], strict=True)]
-        kept = np.argpartition(-joined[1], most)[:most] if len(joined[1]) > 2 * most else slice(None)
-        return Totals(self.losses + other.losses, self.gradient + other.gradient, *(a[kept] for a in joined))
+    def plus(self, other: "Totals") -> "Totals":
+        """Return the totals of two sets of rows."""
+        sample = [np.concatenate(pair) for pair in zip(self[2:], other[2:], strict=True)]
+        return Totals(self.loss + other.loss, self.gradient + other.gradient, *sample).trimmed()
+
+    def trimmed(self) -> "Totals":
+        """Keep the rows of highest priority, in that order, and one more, whose priority is the threshold."""
+        kept = np.argsort(-self.priorities, kind="stable")[: HESSIAN_ROWS * len(self.gradient) + 1]
+        return Totals(self.loss, self.gradient, *(values[kept] for values in self[2:]))
 
 
-def _block(job: PassJob, weights: Array, outputs: int, block: slice) -> Totals:
-    """The columns of `weights` past the outputs are probes, whose mean squared score is a row's leverage."""
-    objects, loss = job.objects(block), smooth_loss(job.data, block)
-    edges = np.cumsum([1, *(len(part.numbers) for part in job.parts)])
-    scores, gradient = np.tile(weights[0], (len(loss.targets), 1)), np.zeros(weights.shape)
-    fused, plain, rows_in = [], [], {}
-    for part, placed, start, stop in zip(job.parts, job.placed, edges, edges[1:], strict=False):
-        if placed is None or not isinstance(part.comparer, VectorComparer):
-            matrix = part.comparer.matrices(part.stored, part.comparer.prepare(objects), job.backend)[0]
-            scores += matrix.T @ weights[start:stop]
-            plain.append((slice(start, stop), matrix))
-            continue
-        frame, points = placed
-        if id(frame) not in rows_in:
-            rows_in[id(frame)] = frame.place(part.comparer.prepare(objects))
-        fused.append(
-            (slice(start, stop), Term(part.comparer.forms, rows_in[id(frame)], points, weights[None, start:stop]))
-        )
+@dataclass(frozen=True)
+class Terms:
+    """The columns of a model: a column of ones, and then each part's comparisons with its stored objects.
 
-    def respond(span: slice, more: Array) -> Array:
-        scores[span] += more
-        more[:, :outputs] = loss[span].multipliers(scores[span, :outputs])
-        return more  # what the probes bring back is dropped
+    Attributes
+    ----------
+    parts : sequence of Part
+        Each has one function. Their weights are not used.
+    backend : Backend
+    allowance : float
+        The rounding error allowed in a comparison, which may permit single precision.
+    """
 
-    if fused:
-        for (span, _), total in zip(fused, job.backend.round_trip([term for _, term in fused], respond), strict=True):
-            gradient[span] = -total[0]
-    scores, probed, gradient = scores[:, :outputs], scores[:, outputs:], gradient[:, :outputs]
-    responses = loss.multipliers(scores)
-    gradient[0] = -responses.sum(axis=0)
-    for span, matrix in plain:
-        gradient[span] = -matrix @ responses
-    curvatures = loss.curvatures(scores)
-    importances = curvatures.mean(axis=1) * (1 + np.square(probed).sum(axis=1) / PROBES)
-    priorities = importances / (1 - np.random.default_rng(block.start).random(len(scores)))
-    near = np.flatnonzero(priorities > 0)
-    near = near[np.argsort(-priorities[near])[: HESSIAN_ROWS * len(weights) + 1]]
-    sample = near + block.start, priorities[near], importances[near], curvatures[near]
-    return Totals(loss.by_row(scores).sum(axis=0), gradient, *sample)
+    parts: Sequence[Part]
+    backend: Backend
+    allowance: float
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """The terms of each part."""
+        edges = np.cumsum([1, *(len(part.numbers) for part in self.parts)]).tolist()
+        return [slice(start, stop) for start, stop in pairwise(edges)]
+
+    @cached_property
+    def placed(self) -> dict[int, tuple[Frame, Points]]:
+        """For each part that compares vectors, its stored ones as points. Parts with one embedding share a frame."""
+        families: dict[int, dict[int, VectorComparer]] = {}
+        for position, part in enumerate(self.parts):
+            if isinstance(part.comparer, VectorComparer):
+                families.setdefault(id(part.comparer.embedding), {})[position] = part.comparer
+        placed: dict[int, tuple[Frame, Points]] = {}
+        for family in families.values():
+            stored = stack([self.parts[position].stored for position in family])
+            frame = Frame.around(stored, [comparer.forms[0] for comparer in family.values()], self.allowance)
+            placed |= {position: (frame, frame.place(self.parts[position].stored)) for position in family}
+        return placed
+
+    def columns(self, objects: Objects) -> Array:
+        """Return the columns for these objects, of shape (terms, objects)."""
+        matrices = [self._matrix(part, objects) for part in self.parts]
+        return np.vstack([np.ones(objects.shape[0]), *matrices])
+
+    def round_trip(self, objects: Objects, weights: Array, loss: SmoothLoss) -> tuple[Array, Array]:
+        """Return the scores of these objects and the gradient of their loss, computing each comparison once.
+
+        Columns of `weights` past the loss's outputs get scores, but play no part in the loss.
+        """
+        n_outputs = loss.n_outputs
+        scores = np.tile(weights[0], (len(loss), 1))
+        matrices, fused, rows_in_frame = {}, {}, {}
+        for position, (part, span) in enumerate(zip(self.parts, self.spans, strict=True)):
+            if not isinstance(part.comparer, VectorComparer):
+                matrices[position] = self._matrix(part, objects)
+                scores += matrices[position].T @ weights[span]
+                continue
+            frame, points = self.placed[position]
+            if id(frame) not in rows_in_frame:
+                rows_in_frame[id(frame)] = frame.place(part.comparer.prepare(objects))
+            fused[position] = Term(part.comparer.forms, rows_in_frame[id(frame)], points, weights[None, span])
+
+        def respond(span: slice, fused_scores: Array) -> Array:
+            scores[span] += fused_scores
+            fused_scores[:, :n_outputs] = loss[span].gradient(scores[span, :n_outputs])
+            return fused_scores
+
+        gradient = np.zeros((len(weights), n_outputs))
+        if fused:
+            for position, total in zip(fused, self.backend.round_trip(list(fused.values()), respond), strict=True):
+                gradient[self.spans[position]] = total[0, :, :n_outputs]
+        slopes = loss.gradient(scores[:, :n_outputs])
+        gradient[0] = slopes.sum(axis=0)
+        for position, matrix in matrices.items():
+            gradient[self.spans[position]] = matrix @ slopes
+        return scores, gradient
+
+    def _matrix(self, part: Part, objects: Objects) -> Array:
+        return part.comparer.matrices(part.stored, part.comparer.prepare(objects), self.backend)[0]
+
+
+class _Job(NamedTuple):
+    data: Training
+    loss: SmoothLoss
+    terms: Terms
+    scratch: Scratch
 
 
 class Passes:
-    """The loss and gradient at given weights. Each answer is kept on disk, so a rerun replays them."""
+    """Makes passes, and counts them. Each answer is kept in the scratch folder, so a killed run can replay them."""
 
-    def __init__(self, job: PassJob, block_bytes: float) -> None:
-        self.job, self.tasks, self.blocks = job, Tasks(), job.data.source.blocks(block_bytes)
-        self.shared = self.tasks.share(job)
+    def __init__(self, data: Training, loss: SmoothLoss, terms: Terms, scratch: Scratch, block_bytes: float) -> None:
+        self.scratch = scratch
+        self.blocks = data.source.blocks(block_bytes)
+        self.tasks = Tasks()
+        self.job = self.tasks.share(_Job(data, loss, terms, scratch))
         self.count = 0
-        self.probes: list[Array] = []
 
-    def probe(self, factors: Sequence[Factor], means: Array) -> None:
-        """From now on, sample rows by their leverage under these Hessians too.
-
-        A skewed feature has far rows that a uniform sample misses, and steps that are blind to them overshoot.
-        """
-        random, self.probes = np.random.default_rng(self.count), []
-        for k in range(PROBES):
-            upper = factors[k % len(factors)][0]
-            direction = solve_triangular(upper, random.normal(size=len(means))) * upper[0, 0] / np.sqrt(len(means))
-            self.probes.append(uncentred(direction[:, None], means))
-
-    def __call__(self, weights: Array) -> Totals:
+    def __call__(self, weights: Array, probes: Array) -> Totals:
+        """Return the totals at `weights`. A row's leverage is 1 plus the sum of its squared scores under `probes`."""
         self.count += 1
-        outputs, weights = weights.shape[1], np.column_stack([weights, *self.probes])
-        name = f"pass-{hashlib.sha256(weights.tobytes()).hexdigest()[:32]}.npz"
-        path = None if self.job.folder is None else self.job.folder / name
-        if path is not None:
-            with suppress(*UNREADABLE), np.load(path) as saved:
-                return Totals(**saved)
-        shares = self.tasks.map(
-            _block, self.blocks, self.shared, self.tasks.share(weights), outputs, label=f"pass {self.count}"
-        )
-        totals = reduce(lambda total, share: total.plus(share, HESSIAN_ROWS * len(weights) + 1), shares)
-        if path is not None:
-            with suppress(OSError), atomic(path) as scratch:
-                np.savez(scratch, **totals._asdict())
+        both = np.hstack([weights, probes])
+        name = f"pass-{hashlib.sha256(both.tobytes()).hexdigest()[:32]}"
+        if (saved := self.scratch.load_arrays(name)) is not None:
+            return Totals(**saved)
+        shares = self.tasks.map(_block, self.blocks, self.job, self.tasks.share(both), label=f"pass {self.count}")
+        totals = reduce(Totals.plus, shares)
+        self.scratch.save_arrays(name, totals._asdict())
         return totals
 
-    def hessians(self, totals: Totals, means: Array) -> Array:
-        """Each output's Hessian at a pass's weights, for columns less their `means`."""
-        job, order, most = self.job, np.argsort(-totals.priorities), HESSIAN_ROWS * len(means)
-        threshold = totals.priorities[order[most]] if len(order) > most else 0.0
-        chosen = order[:most][np.argsort(totals.rows[order[:most]])]
-        # A narrow function is large only near its own object, and a sample that lacks such rows makes steps overshoot.
-        own = np.unique(np.concatenate([chosen[:0], *(part.numbers for part in job.parts)]))
-        damping = min(OWN_CURVATURE * job.data.weights.mean(), 6 * threshold)  # none if no row was left out
-        floor = job.backend.gram(self._columns(own, means), np.full(len(own), damping)) if len(own) else 0.0
-        hessians = np.zeros((totals.curvatures.shape[1], len(means), len(means))) + floor
-        hessians[:, 0, 0] += 1e-6 * job.data.weights.mean()  # no row need be near the margin
-        for span in spans(len(chosen), 2048):
-            centred, curvatures = self._columns(totals.rows[chosen[span]], means), totals.curvatures[chosen[span]]
-            standing_for = np.maximum(1, threshold / totals.importances[chosen[span]])
-            for hessian, weights in zip(hessians, curvatures.T * standing_for, strict=True):
-                hessian += job.backend.gram(centred.compress(weights > 0, axis=1), weights[weights > 0])
-        return hessians
 
-    def _columns(self, rows: Array, means: Array) -> Array:
-        job, objects = self.job, self.job.data.objects(rows)
-        columns = [p.comparer.matrices(p.stored, p.comparer.prepare(objects), job.backend)[0] for p in job.parts]
-        return np.vstack([np.ones(len(rows)), *columns]) - means[:, None]
-
-
-@contextmanager
-def scratch_folder(key: str | None) -> Iterator[Path | None]:
-    """A folder that outlives a run only if the run is killed. There is none without a key or a cache."""
-    folder = None
-    with suppress(OSError):
-        if key is not None:
-            folder = cache_folder("passes") / key
-            for other in folder.parent.iterdir():
-                if time.time() - other.stat().st_mtime > ABANDONED_AFTER:
-                    shutil.rmtree(other, ignore_errors=True)
-    yield folder
-    if folder is not None:
-        shutil.rmtree(folder, ignore_errors=True)
+def _block(job: _Job, weights: Array, block: slice) -> Totals:
+    loss = job.loss[block]
+    scores, gradient = job.terms.round_trip(job.scratch.objects(job.data, block), weights, loss)
+    scores, probed = scores[:, : loss.n_outputs], scores[:, loss.n_outputs :]
+    curvatures = loss.curvature(scores).mean(axis=1)
+    importances = curvatures * (1 + np.square(probed).sum(axis=1))
+    priorities = importances / (1 - np.random.default_rng(block.start).random(len(scores)))
+    curved = np.flatnonzero(curvatures)
+    sample = curved + block.start, priorities[curved], importances[curved], curvatures[curved]
+    return Totals(np.array(loss.value(scores)), gradient, *sample).trimmed()

@@ -1,264 +1,252 @@
-"""Choosing a streaming model's terms and penalty, on a sample of rows in memory.
+"""A ridge model on a few terms of given functions, with the steps that add and remove terms.
 
-Each round draws candidate objects among the rows that the model gets most wrong, adds those that most violate
-the optimality condition, and refits. Held-out rows choose the penalty, the functions and when to stop.
+A term is one function's comparison with one object. All of this works on a sample of rows in memory.
 """
 
-import copy
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from kernsift.compute.arrays import Array, spans
 from kernsift.compute.threads import map_threads
+from kernsift.data.sources import take
 from kernsift.fitting.dictionary import Entry
+from kernsift.model.expansion import Part
+from kernsift.objectives.loss import SmoothLoss
 from kernsift.solvers.greedy import best_additions, cheapest_removals, inverse_of, without
-from kernsift.solvers.losses import Loss
-from kernsift.solvers.quasi_newton import Minimum, factorise, minimise
+from kernsift.solvers.quasi_newton import Ridge, factorise, minimise
 
-CANDIDATES = 3  # for each term added
-HESSIAN_ROWS = 8  # for each term
-CHUNK = 2048
-ROUGH = 1e-3  # the tolerance while choosing
-PENALTY_STEP = 4.0
+CANDIDATES = 3  # that are drawn for each term to add
+FEWEST_CANDIDATES = 64  # of each function
+HESSIAN_ROWS, FEWEST_HESSIAN_ROWS = 8, 2000  # for each term, and in all
+BLOCK_ROWS = 4096  # one thread's work
+ROUGH_TOL = 1e-3  # enough to compare choices
+EVALUATIONS, MAX_ROUNDS = 12, 8  # between two estimates of the Hessian, and the estimates
 
 
+@dataclass(frozen=True)
 class Pursuit:
-    """The sample's first `fitted` rows are fitted and the rest held out. Term 0 is the intercept.
+    """The sample's first `n_fitted` rows are fitted, and the rest are held out. Term 0 is the intercept.
 
-    The terms' columns are stored centred, which keeps single precision accurate; `means` undoes that.
+    Attributes
+    ----------
+    entries : sequence of Entry
+    loss : SmoothLoss
+    n_fitted : int
+    variances : ndarray of shape (n_functions,)
+        Of each function's comparisons. A term's penalty is `beta` times this, so one `beta` serves all functions.
+    chances : ndarray of shape (n_functions,)
+        Each function's share of the next candidates; 0 once it has been dropped.
+    beta : float
+    functions, objects : ndarray of shape (n_terms,)
+        Of each term; -1 for the intercept.
+    columns : ndarray of shape (n_terms, n_rows)
+        The terms' values less their `means`. Centring keeps single precision accurate.
+    means : ndarray of shape (n_terms,)
+    weights : ndarray of shape (n_terms, n_outputs)
+    hessian : ndarray of shape (n_terms, n_terms) or None
+        The latest estimate for these terms.
     """
 
-    def __init__(
-        self, entries: Sequence[Entry], loss: Loss, fitted: int, dtype: type, random: np.random.Generator
-    ) -> None:
-        self.entries, self.loss, self.fitted, self.dtype, self.random = entries, loss, fitted, dtype, random
-        self.backend, count = entries[0].backend, len(loss.targets)
-        probes = random.permutation(count)
-        # One ridge term serves all functions, since each is measured by the spread of its own columns.
-        self.variances = np.array([entry.columns(probes[:64], probes[-1024:]).var(dtype=float) for entry in entries])
-        self.shares = (self.variances > 0) * 1.0  # of the next candidates; 0 once a function is dropped
-        self.beta = float(loss.weights.mean())
-        self.functions, self.objects, self.means = np.array([-1]), np.array([-1]), np.zeros(1)
-        self.last_hessians: list[Array] = []
-        self.columns: Array = np.ones((1, count), dtype)
-        self.weights = (loss.targets * loss.weights)[:fitted].sum(axis=0, keepdims=True) / loss.weights[:fitted].sum()
+    entries: Sequence[Entry]
+    loss: SmoothLoss
+    n_fitted: int
+    variances: Array
+    chances: Array
+    beta: float
+    functions: Array
+    objects: Array
+    columns: Array
+    means: Array
+    weights: Array
+    hessian: Array | None = None
+
+    @classmethod
+    def start(
+        cls, entries: Sequence[Entry], loss: SmoothLoss, n_fitted: int, dtype: type, rng: np.random.Generator
+    ) -> Self:
+        """Return the model with only an intercept."""
+        probes = rng.permutation(len(loss))
+        variances = np.array([entry.columns(probes[:64], probes[-1024:]).var(dtype=float) for entry in entries])
+        return cls(
+            entries,
+            loss,
+            n_fitted,
+            variances,
+            chances=(variances > 0).astype(float),
+            beta=float(loss.weights.mean()),
+            functions=np.array([-1]),
+            objects=np.array([-1]),
+            columns=np.ones((1, len(loss)), dtype),
+            means=np.zeros(1),
+            weights=loss.best_constant()[None],
+        )
 
     def __len__(self) -> int:
+        """The number of terms, without the intercept."""
         return len(self.objects) - 1
 
-    def penalties(self, functions: Array | None = None) -> Array:
-        return np.append(self.beta * self.variances, 0.0)[self.functions if functions is None else functions]
+    @property
+    def penalties(self) -> Array:
+        """The ridge penalty of each term."""
+        return np.append(0.0, self.beta * self.variances[self.functions[1:]])
 
-    def scores(self, weights: Array | None = None, rows: slice = slice(None)) -> Array:
-        factors: Array = (self.weights if weights is None else weights).astype(self.dtype)
-        columns = self.columns[:, rows]
-        return np.concatenate(
-            list(map_threads(lambda span: columns[:, span].T @ factors, spans(columns.shape[1], 8 * CHUNK))),
-            dtype=float,
+    def held_out_scores(self) -> Array:
+        """Return the scores of the held-out rows."""
+        return self._scores(slice(self.n_fitted, None))
+
+    def held_out_losses(self) -> Array:
+        """Return the loss of each held-out row."""
+        return self.loss[self.n_fitted :].by_row(self.held_out_scores())
+
+    def parts(self, numbers: Array, tolerance: float) -> tuple[list[Part], Array]:
+        """Return a part for each function in use, and the intercept. `numbers` are the sample's training rows."""
+        parts = []
+        for function in np.unique(self.functions[1:]):
+            entry, own = self.entries[function], self.functions == function
+            objects = self.objects[own]
+            stored = take(entry.prepared, objects)
+            parts.append(Part(entry.comparer, stored, numbers[objects], self.weights[None, own], tolerance))
+        return parts, self.weights[0] - self.means @ self.weights
+
+    def refitted(self, rng: np.random.Generator) -> Self:
+        """Minimise the objective. Curvatures change as the weights move, so the Hessian is renewed now and then."""
+        current = self
+        for number in range(MAX_ROUNDS):
+            hessian = current.hessian
+            if hessian is None or number:
+                rows, row_weights = current._hessian_rows(len(self), rng)
+                hessian = self._gram(self.columns.take(rows, axis=1), row_weights)
+            factor = factorise(hessian, self.penalties)
+            found = minimise(self._evaluate, current.weights, factor, Ridge(self.penalties), ROUGH_TOL, EVALUATIONS)
+            current = replace(current, weights=found.weights, hessian=hessian)
+            if found.gap <= ROUGH_TOL:
+                break
+        return current
+
+    def grown(self, count: int, rng: np.random.Generator) -> Self:
+        """Add up to `count` terms, each on an object of its own, and refit.
+
+        Candidates are drawn among the rows that the model gets most wrong. Those that would lower a quadratic model
+        of the objective most are added.
+        """
+        fitted = slice(self.n_fitted)
+        slopes = self.loss[fitted].gradient(self._scores(fitted))
+        functions, objects = self._draw_candidates(slopes, count, rng)
+        if not len(objects):
+            return self
+        rows, row_weights = self._hessian_rows(len(self) + count, rng)
+        gradients = [self.columns[:, fitted] @ slopes.astype(self.columns.dtype)]
+        gradients[0] = gradients[0] + Ridge(self.penalties).gradient(self.weights)
+        columns = [self.columns.take(rows, axis=1)]
+        for function in np.unique(functions):
+            entry, own = self.entries[function], objects[functions == function]
+            columns.append(entry.columns(own, rows))
+            gradients.append(entry.correlations(own, fitted, slopes))
+        hessian = self._gram(np.concatenate(columns), row_weights)
+        penalties = np.append(self.penalties, self.beta * self.variances[functions])
+        chosen = np.sort(best_additions(hessian, penalties, np.concatenate(gradients), len(self.objects), count))
+        return self._with_terms(functions[chosen], objects[chosen]).refitted(rng)
+
+    def shrunk(self, size: int, rng: np.random.Generator) -> Self:
+        """Remove the terms that matter least, down to `size`, and refit."""
+        if len(self) <= size:
+            return self
+        gone = cheapest_removals(self._inverse(), self.weights, len(self) - size, self.functions < 0)
+        return self._without(gone).refitted(rng)
+
+    def without_function(self, function: int) -> Self:
+        """Drop a function for good. The other weights make up for it, as far as the Hessian can tell."""
+        chances = self.chances.copy()
+        chances[function] = 0
+        return replace(self._without(self.functions == function), chances=chances)
+
+    def _draw_candidates(self, slopes: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Return the candidates' functions, ascending, and their objects."""
+        wrongness = np.abs(slopes).sum(axis=1)
+        wrongness += 0.05 * wrongness.mean() + 1e-100  # every row keeps a chance
+        wrongness[self.objects[1:]] = 0
+        wanted = CANDIDATES * count + FEWEST_CANDIDATES * np.count_nonzero(self.chances)
+        size = min(wanted, np.count_nonzero(wrongness))
+        if not size or not self.chances.any():
+            return np.zeros(0, int), np.zeros(0, int)
+        objects = rng.choice(self.n_fitted, size, replace=False, p=wrongness / wrongness.sum())
+        return np.sort(rng.choice(len(self.chances), size, p=self.chances / self.chances.sum())), objects
+
+    def _with_terms(self, functions: Array, objects: Array) -> Self:
+        """Append terms with weights of zero. The functions that won them get more of the next candidates."""
+        n_old = len(self.objects)
+        columns = np.empty((n_old + len(objects), self.columns.shape[1]), self.columns.dtype)
+        columns[:n_old] = self.columns
+        new = columns[n_old:]
+        for function in np.unique(functions):
+            own = np.flatnonzero(functions == function)
+            for span in spans(len(own), 128):
+                new[own[span]] = self.entries[function].columns(objects[own[span]], slice(None))
+        means = new.mean(axis=1)
+        new -= means[:, None]
+        wins = np.bincount(functions, minlength=len(self.chances))
+        return replace(
+            self,
+            chances=np.where(self.chances > 0, wins + 0.1 * wins.mean() + 1e-9, 0),
+            functions=np.append(self.functions, functions),
+            objects=np.append(self.objects, objects),
+            columns=columns,
+            means=np.append(self.means, means),
+            weights=np.pad(self.weights, ((0, len(objects)), (0, 0))),
+            hessian=None,
         )
 
-    def errors(self, weights: Array | None = None) -> Array:
-        """The loss of each held-out row."""
-        held_out = slice(self.fitted, None)
-        return self.loss[held_out].by_row(self.scores(weights, held_out)).sum(axis=1)
-
-    def grow(self, count: int) -> None:
-        """Add up to `count` terms, each on an object of its own."""
-        responses = self.loss.multipliers(self.scores())[: self.fitted]
-        wrong = np.abs(responses).sum(axis=1)
-        wrong += 0.05 * wrong.mean() + 1e-100
-        wrong[self.objects[1:]] = 0
-        drawn = min(CANDIDATES * count + 64 * np.count_nonzero(self.shares), np.count_nonzero(wrong))
-        if not drawn or not self.shares.any():
-            return
-        objects = self.random.choice(self.fitted, drawn, replace=False, p=wrong / wrong.sum())
-        functions = np.sort(self.random.choice(len(self.shares), drawn, p=self.shares / self.shares.sum()))
-        active = np.flatnonzero(responses.any(axis=1))
-        rows, weights = self._hessian_rows(self._row_curvatures().mean(axis=1), len(self) + count)
-        slopes, columns = (
-            [-self.columns[:, : self.fitted] @ responses.astype(self.dtype)],
-            [self.columns.take(rows, axis=1)],
+    def _without(self, gone: Array) -> Self:
+        assert self.hessian is not None
+        kept = ~gone
+        return replace(
+            self,
+            functions=self.functions[kept],
+            objects=self.objects[kept],
+            columns=self.columns[kept],
+            means=self.means[kept],
+            weights=without(self._inverse(), self.weights, gone)[kept],
+            hessian=self.hessian[np.ix_(kept, kept)],
         )
-        for function in np.unique(functions):
-            entry, chosen = self.entries[function], objects[functions == function]
-            columns.append(entry.columns(chosen, rows))
-            slopes.append(-entry.correlations(chosen, active, responses[active]))
-        penalties = self.penalties(np.append(self.functions, functions))
-        slopes[0] = slopes[0] + 2 * self.penalties()[:, None] * self.weights
-        hessian = self._gram(np.concatenate(columns), weights)
-        picked = np.sort(best_additions(hessian, penalties, np.concatenate(slopes), len(self.objects), count))
-        functions, objects = functions[picked], objects[picked]
-        grown: Array = np.empty((len(self.objects) + len(picked), self.columns.shape[1]), self.dtype)
-        grown[: len(self.objects)], means = self.columns, np.zeros(len(picked))
-        for function in np.unique(functions):
-            for span in np.array_split(own := np.flatnonzero(functions == function), -(-len(own) // 128)):
-                block = self.entries[function].columns(objects[span], slice(None))
-                means[span] = block.mean(axis=1)
-                np.subtract(
-                    block, means[span, None].astype(block.dtype), out=grown[len(self.objects) + span[0] :][: len(span)]
-                )
-        self.columns, self.means = grown, np.append(self.means, means)
-        self.functions, self.objects = np.append(self.functions, functions), np.append(self.objects, objects)
-        self.weights = np.vstack([self.weights, np.zeros((len(picked), self.weights.shape[1]))])
-        wins = np.bincount(functions, minlength=len(self.shares))
-        self.shares = (self.shares > 0) * (wins + 0.1 * wins.mean() + 1e-9)
-
-    def hessians(self) -> list[Array]:
-        """Of each output's loss here: exact if few rows are within the margin, and otherwise from some of them."""
-        samples = [self._hessian_rows(column, len(self)) for column in self._row_curvatures().T]
-        return [self._gram(self.columns.take(rows, axis=1), weights) for rows, weights in samples]
-
-    def refit(self, tol: float = ROUGH, hessians: list[Array] | None = None, rounds: int = 8) -> Minimum:
-        """The rows within the margin change as the weights move, so the Hessians are renewed now and then."""
-        for _ in range(rounds):
-            self.last_hessians = self.hessians() if hessians is None else hessians
-            factors = [factorise(hessian, self.penalties()) for hessian in self.last_hessians]
-            found = minimise(self._evaluate, self.weights, factors, self.penalties(), tol, 8, self._reach)
-            self.weights, hessians = found.weights, None
-            if found.gap <= tol:
-                break
-        return found
-
-    def tune_penalty(self, factor: float) -> None:
-        """Raise the ridge term by `factor` at a time while that helps, or lower it while that clearly helps."""
-        floor = self.loss.weights.mean() * (1e-5 if self.dtype is np.float32 else 1e-9)
-        best, error, start = (self.beta, self.weights, self.last_hessians), self.errors().sum(), self.beta
-        steps = [(factor, 0.9999), (1 / factor, 0.997)]
-        # With little noise, the errors of a few far rows can hide a much better fit from short steps.
-        if not self.loss.bounded and self.penalties() @ np.square(self.weights).sum(axis=1) > error:
-            steps.insert(0, (factor**-4, 0.9))
-        for step, needed in steps:
-            while self.beta == best[0] and floor <= self.beta * step < 1e6 * self.loss.weights.sum():
-                self.beta *= step
-                self.refit(ROUGH, self.last_hessians)
-                if (trial := self.errors().sum()) < needed * error:
-                    best, error = (self.beta, self.weights, self.last_hessians), trial
-            self.beta, self.weights, self.last_hessians = best
-            if self.beta != start:
-                break
-
-    def shrink(self, size: int) -> None:
-        """Remove the terms that matter least, down to `size`."""
-        if len(self) > size:
-            inverse = self._inverse()
-            self._remove(inverse, cheapest_removals(inverse, self.weights, len(self) - size, self.functions < 0))
-
-    def drop_functions(self) -> None:
-        """Drop, one at a time, the functions without which the held-out loss is within half a standard error."""
-        while len(used := np.unique(self.functions[1:])) > 1:
-            inverse, errors = self._inverse(), self.errors()
-            changes = [self.errors(without(inverse, self.weights, self.functions == k)) - errors for k in used]
-            excess = [change.sum() - 0.5 * change.std() * np.sqrt(len(change)) for change in changes]
-            if min(excess) > 0:
-                break
-            self.shares = self.shares * (np.arange(len(self.shares)) != used[np.argmin(excess)])
-            self._remove(inverse, self.functions == used[np.argmin(excess)])
-
-    def widen(self, most: int) -> None:
-        """Put the most used functions on every object, up to `most` terms. Only passes can fit these."""
-        objects, uses = self.objects[1:], np.bincount(self.functions[1:], minlength=1)
-        for function in np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]:
-            lacking = np.setdiff1d(objects, self.objects[self.functions == function])
-            if len(self) + len(lacking) <= most and len(lacking):
-                means = self.entries[function].columns(lacking, slice(CHUNK)).mean(axis=1)
-                self.functions = np.append(self.functions, np.full(len(lacking), function))
-                self.objects, self.means = np.append(self.objects, lacking), np.append(self.means, means)
-                self.weights = np.pad(self.weights, ((0, len(lacking)), (0, 0)))
-        self.columns, self.last_hessians = self.columns[:0].copy(), []
-
-    def on(self, entry: Entry) -> "Pursuit":
-        """The same objects and weights under another function, for a pursuit that has one."""
-        other = self.snapshot()
-        columns: Array = np.vstack([self.columns[:1], entry.columns(self.objects[1:], slice(None))], dtype=self.dtype)
-        other.entries, other.means = [entry], np.append(0, columns[1:].mean(axis=1))
-        other.columns = np.subtract(columns, other.means[:, None].astype(self.dtype), out=columns)
-        return other
-
-    def snapshot(self) -> "Pursuit":
-        """Every step replaces arrays and changes none, so a shallow copy stays as it is."""
-        return copy.copy(self)
 
     def _inverse(self) -> Array:
-        return inverse_of(
-            sum(self.last_hessians[1:], self.last_hessians[0]) / len(self.last_hessians), self.penalties()
-        )
+        assert self.hessian is not None
+        return inverse_of(self.hessian, self.penalties)
 
-    def _row_curvatures(self) -> Array:
-        return self.loss[: self.fitted].curvatures(self.scores(rows=slice(self.fitted)))
+    def _scores(self, rows: slice) -> Array:
+        return (self.columns[:, rows].T @ self.weights.astype(self.columns.dtype)).astype(np.float64)
 
-    def _remove(self, inverse: Array, gone: Array) -> None:
-        self.weights = without(inverse, self.weights, gone)[~gone]
-        self.functions, self.objects, self.means, self.columns = (
-            a[~gone] for a in (self.functions, self.objects, self.means, self.columns)
-        )
-        self.refit(hessians=[hessian[~gone][:, ~gone] for hessian in self.last_hessians])
+    def _evaluate(self, weights: Array) -> tuple[float, Array]:
+        factors = weights.astype(self.columns.dtype)
 
-    def _evaluate(self, weights: Array) -> tuple[Array, Array]:
-        factors: Array = weights.astype(self.dtype)
-
-        def share(span: slice) -> tuple[Array, Array]:
+        def share(span: slice) -> tuple[float, Array]:
             loss, columns = self.loss[span], self.columns[:, span]
-            responses = loss.multipliers(columns.T @ factors)
-            return loss.by_output(responses), columns @ responses.astype(self.dtype)
+            scores = (columns.T @ factors).astype(np.float64)
+            return loss.value(scores), columns @ loss.gradient(scores).astype(columns.dtype)
 
-        losses, slopes = zip(*map_threads(share, spans(self.fitted, 2 * CHUNK)), strict=True)
-        return np.sum(losses, axis=0), -np.sum(slopes, axis=0, dtype=float)
+        losses, gradients = zip(*map_threads(share, spans(self.n_fitted, BLOCK_ROWS)), strict=True)
+        return sum(losses), np.array(gradients, np.float64).sum(axis=0)
 
-    def _reach(self, weights: Array, step: Array) -> Array:
-        both = self.scores(np.hstack([weights, step]), slice(self.fitted))
-        scores, change = map(np.ascontiguousarray, np.hsplit(both, 2))
-        pulled = 2 * self.penalties()[:, None] * step
-        return self.loss[: self.fitted].line_minimum(
-            scores, change, (pulled * weights).sum(axis=0), (pulled * step).sum(axis=0)
-        )
-
-    def _hessian_rows(self, curvature: Array, terms: int) -> tuple[Array, Array]:
-        """Rows, and weights that make their Gram matrix estimate the Hessian."""
-        wanted = HESSIAN_ROWS * terms + 2000
-        chance = np.minimum(1, curvature * wanted / max(curvature.sum(), 1e-300))
-        if np.count_nonzero(curvature) <= wanted:
-            chance[:] = 1
-        chance[self.objects[1:]] = 1  # a narrow function may be near zero on every row but its own
-        rows = np.flatnonzero((self.random.random(self.fitted) < chance) & (curvature > 0))
-        return rows, curvature[rows] / chance[rows]
+    def _hessian_rows(self, n_terms: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Return rows, and weights that make their Gram matrix an estimate of the Hessian."""
+        fitted = slice(self.n_fitted)
+        curvatures = self.loss[fitted].curvature(self._scores(fitted)).mean(axis=1)
+        wanted = HESSIAN_ROWS * n_terms + FEWEST_HESSIAN_ROWS
+        chances = np.ones(self.n_fitted)
+        if np.count_nonzero(curvatures) > wanted:
+            chances = np.minimum(1, curvatures * wanted / curvatures.sum())
+        chances[self.objects[1:]] = 1  # a narrow function may be near zero on every row but its own
+        rows = np.flatnonzero((rng.random(self.n_fitted) < chances) & (curvatures > 0))
+        return rows, curvatures[rows] / chances[rows]
 
     def _gram(self, columns: Array, weights: Array) -> Array:
+        backend = self.entries[0].backend
         total = np.zeros((len(columns), len(columns)))
-        for share in map_threads(
-            lambda span: self.backend.gram(columns[:, span], weights[span]), spans(len(weights), CHUNK)
-        ):
+        blocks = spans(len(weights), BLOCK_ROWS // 2)
+        for share in map_threads(lambda span: backend.gram(columns[:, span], weights[span]), blocks):
             total += share
-        total[0, 0] += 1e-6 * self.loss.weights.mean()  # no row need be within the margin
+        total[0, 0] += 1e-6 * self.loss.weights.mean()  # no row need have any curvature
         return total
-
-
-def pursue(pursuit: Pursuit, budget: int, final: bool, exchanges: int = 3) -> Pursuit:
-    """Grow to the budget, then exchange terms while that helps.
-
-    `final` says that the sample is all the data, so that terms which it cannot support are of no use.
-    """
-    best, least, misses = pursuit.snapshot(), pursuit.errors().sum(), 0
-    stride = max(1, -(-budget // 4))
-    while misses < 2 and (exchanges > 0 or len(pursuit) < budget) and exchanges > -3:
-        before = len(pursuit)
-        full = before >= budget
-        # Where most rows are within the margin, an exchange is dear and gains little next to more rows.
-        if full and not final and np.mean(pursuit.loss.multipliers(pursuit.scores()) != 0) > 0.5:
-            break
-        pursuit.grow(stride if full else min(budget - before, stride, max(8, before)))
-        if len(pursuit) == before:
-            break
-        pursuit.refit()
-        pursuit.shrink(budget)
-        pursuit.tune_penalty(PENALTY_STEP)
-        if len(pursuit) >= budget:
-            pursuit.drop_functions()
-        error = pursuit.errors().sum()
-        exchanges -= full or len(pursuit) <= before
-        misses = 0 if error < 0.998 * least or not (final or full) else misses + 1 + full
-        if error < least or not (final or full):
-            best, least = pursuit.snapshot(), error
-    if len(best) < budget:
-        best.drop_functions()
-    return best

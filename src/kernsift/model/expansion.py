@@ -53,6 +53,11 @@ class Part:
         pieces = spans(len(rows), max(1, VALUES_AT_ONCE // len(points)))
         return stack([self._weigh(backend.compare(self.comparer.forms, rows[span], points)[0]) for span in pieces])
 
+    @property
+    def n_compared(self) -> float:
+        """The stored objects that a row is compared with."""
+        return len(self.numbers)
+
     def output_weights(self) -> Array:
         """The weights as (functions, stored objects, outputs), whatever their layout."""
         return self.weights if self.class_sizes is None else self.sparse_weights(0).toarray()[None]
@@ -110,7 +115,7 @@ class Expansion:
     def cost(self) -> float:
         """Roughly the multiplications that one object's scores take."""
         return sum(
-            len(p.numbers) * (p.placed[1].cost if isinstance(p.comparer, VectorComparer) else 1) for p in self.parts
+            p.n_compared * (p.placed[1].cost if isinstance(p.comparer, VectorComparer) else 1) for p in self.parts
         )
 
     def terms(self) -> tuple[Array, Array, Array, Array]:
@@ -125,7 +130,8 @@ class Expansion:
 
     @property
     def relevant_objects(self) -> Array:
-        return np.unique(np.concatenate([np.zeros(0, int), *(part.numbers for part in self.parts)]))
+        numbers = np.unique(np.concatenate([np.zeros(0, int), *(part.numbers for part in self.parts)]))
+        return numbers[numbers >= 0]
 
     @property
     def relevant_functions(self) -> Array:

@@ -14,7 +14,10 @@ from kernsift.compute.progress import progress
 from kernsift.compute.records import record
 from kernsift.compute.threads import map_threads, thread_count
 from kernsift.data.sources import BLOCK_BYTES, RowSource
-from kernsift.model import storage
+from kernsift.model import (
+    local,  # noqa: F401  (registers its record)
+    storage,
+)
 from kernsift.model.examples import Examples
 from kernsift.model.expansion import Expansion, Part
 from kernsift.model.heads import Head
@@ -137,5 +140,5 @@ def _prepared_row_bytes(part: Part) -> float:
     """The memory of one row, once it is ready to be compared with a part's objects."""
     if isinstance(part.comparer, VectorComparer):
         _, points = part.placed
-        return points.nbytes / max(len(part.numbers), 1)
+        return points.nbytes / max(len(points), 1)
     return 8 * len(part.numbers)

@@ -1,9 +1,7 @@
-"""Limited-memory BFGS from estimated Hessians, for a smooth loss whose every evaluation is a pass over data.
+"""Limited-memory BFGS from an estimated Hessian, for a smooth loss whose every evaluation is a pass over data."""
 
-Each output is a problem of its own, with its own Hessian and steps, but all share the evaluations.
-"""
-
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,72 +9,103 @@ from scipy.linalg import cho_factor, cho_solve
 
 from kernsift.compute.arrays import Array
 
-MEMORY = 20
+MEMORY = 20  # pairs of steps and changes of the gradient
+SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 Factor = tuple[Array, bool]
 
 
+class Ridge(NamedTuple):
+    """The penalty sum_i penalties[i] * ||weights[i] - centre[i]||^2, on weights of shape (terms, outputs)."""
+
+    penalties: Array
+    centre: Array | float = 0.0
+
+    def value(self, weights: Array) -> float:
+        return float(self.penalties @ np.square(weights - self.centre).sum(axis=1))
+
+    def gradient(self, weights: Array) -> Array:
+        return 2 * self.penalties[:, None] * (weights - self.centre)
+
+
 class Minimum(NamedTuple):
+    """Where a minimisation ended. `gap` is the share of the objective that a Newton step is expected to remove."""
+
     weights: Array
     objective: float
-    gap: float  # the share of the objective that a Newton step is expected to remove
+    gap: float
 
 
 def factorise(hessian: Array, penalties: Array) -> Factor:
-    """Cholesky of the lower triangle of a loss's Hessian, plus the penalty's, plus enough to survive rounding."""
+    """Return the Cholesky factor of a loss's Hessian, given by its lower triangle, plus that of a `Ridge`."""
     matrix = hessian.copy()
-    matrix.flat[:: len(matrix) + 1] += 2 * penalties + 1e-15 * len(matrix) * hessian.diagonal() + 1e-100
+    against_rounding = 1e-15 * len(matrix) * hessian.diagonal() + 1e-100
+    matrix.flat[:: len(matrix) + 1] += 2 * penalties + against_rounding
     return cho_factor(matrix.T, overwrite_a=True, check_finite=False)
 
 
 def minimise(
-    evaluate: Callable[[Array], tuple[Array, Array]],
-    weights: Array,
-    factors: Sequence[Factor],
-    penalties: Array,
+    evaluate: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    factor: Factor,
+    ridge: Ridge,
     tol: float,
-    most: int,
-    reach: Callable[[Array, Array], Array] | None = None,
+    max_evaluations: int,
 ) -> Minimum:
-    """Minimise loss(a) + sum_i penalties_i ||a_i||^2 over a of shape (terms, outputs), in `most` evaluations.
+    """Minimise a loss plus a ridge term.
 
-    `evaluate` returns each output's loss, and the gradient. `reach(weights, step)`, where a line search is
-    cheap, gives the best length of each output's step.
+    Parameters
+    ----------
+    evaluate : callable
+        Returns the loss and its gradient at weights of shape (terms, outputs).
+    start : ndarray of shape (terms, outputs)
+    factor : tuple
+        From `factorise`. One estimate of the Hessian serves all the outputs.
+    ridge : Ridge
+    tol : float
+        The gap at which to stop.
+    max_evaluations : int
+
+    Returns
+    -------
+    Minimum
     """
 
-    def dot(left: Array, right: Array) -> Array:
-        return (left * right).sum(axis=0)
+    def penalised(point: Array) -> tuple[float, Array]:
+        loss, slopes = evaluate(point)
+        return loss + ridge.value(point), slopes + ridge.gradient(point)
 
-    def penalised(point: Array) -> tuple[Array, Array]:
-        losses, gradient = evaluate(point)
-        return losses + dot(penalties[:, None], point**2), gradient + 2 * penalties[:, None] * point
-
-    objectives, gradient = penalised(weights)
-    history: list[tuple[Array, Array, Array]] = []
-    lengths = np.ones(len(objectives))
-    for used in range(1, most + 1):
-        step, shares = -gradient, []
-        for move, turn, inverse in reversed(history):
-            shares.append(dot(move, step) * inverse)
-            step = step - shares[-1] * turn
-        step = np.column_stack(
-            [cho_solve(f, column, check_finite=False) for f, column in zip(factors, step.T, strict=True)]
-        )
-        for (move, turn, inverse), share in zip(history, reversed(shares), strict=True):
-            step = step + move * (share - dot(turn, step) * inverse)
-        slopes = dot(gradient, step)
-        gap = float(-slopes.sum() / 2 / max(objectives.sum(), 1e-300))
-        if gap <= tol or used == most:
+    weights = start
+    objective, gradient = penalised(weights)
+    history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
+    length = 1.0
+    for n_evaluations in range(1, max_evaluations + 1):
+        direction = -_inverse_hessian_times(gradient, factor, history)
+        slope = float(np.vdot(gradient, direction))
+        gap = -slope / 2 / max(objective, 1e-300)
+        if gap <= tol or n_evaluations == max_evaluations:
             break
-        lengths = lengths if reach is None else reach(weights, step)
-        move = lengths * step
-        trials, trial_gradient = penalised(weights + move)
-        # Even a step that fails has measured the curvature along it, so the next direction is better.
-        turn = trial_gradient - gradient
-        products = dot(move, turn)
-        history = [*history[-MEMORY:], (move, turn, np.divide(1, products, out=0 * products, where=products > 1e-200))]
-        better = trials <= objectives + 1e-4 * lengths * slopes
-        weights, gradient = weights + move * better, np.where(better, trial_gradient, gradient)
-        parabola = -slopes * lengths / np.maximum(2 * (trials - objectives - slopes * lengths), 1e-300)
-        lengths = np.where(better, np.minimum(4 * lengths, 1.0), lengths * np.clip(parabola, 0.1, 0.5))
-        objectives = np.where(better, trials, objectives)
-    return Minimum(weights, float(objectives.sum()), gap)
+        step = length * direction
+        new_objective, new_gradient = penalised(weights + step)
+        change = new_gradient - gradient
+        if np.vdot(step, change) > 0:  # even a step that fails has measured the curvature along it
+            history.append((step, change))
+        if new_objective <= objective + SUFFICIENT_DECREASE * length * slope:
+            weights, objective, gradient = weights + step, new_objective, new_gradient
+            length = min(4 * length, 1.0)
+        else:
+            parabola_minimum = -slope * length / (2 * (new_objective - objective - slope * length))
+            length *= float(np.clip(parabola_minimum, 0.1, 0.5))
+    return Minimum(weights, objective, gap)
+
+
+def _inverse_hessian_times(gradient: Array, factor: Factor, history: deque[tuple[Array, Array]]) -> Array:
+    """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
+    vector = gradient.copy()
+    shares = []
+    for step, change in reversed(history):
+        shares.append(np.vdot(step, vector) / np.vdot(step, change))
+        vector -= shares[-1] * change
+    vector = cho_solve(factor, vector, check_finite=False)
+    for (step, change), share in zip(history, reversed(shares), strict=True):
+        vector += step * (share - np.vdot(change, vector) / np.vdot(step, change))
+    return vector

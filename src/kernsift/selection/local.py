@@ -1,0 +1,169 @@
+"""The search for a local model: the learned functions, plus kernel ridge regression in cells.
+
+Each cell fits two targets, the labels and what the learned function leaves of them, with each of two ridge
+penalties. Held-out rows blend these four scores with the learned function's own. So on noisy data the cells get
+little weight or none. This is done in the plain space and in the joint one, and the better is kept.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernsift.compare.comparers import VectorComparer
+from kernsift.compare.learned import Learned
+from kernsift.compute.arrays import Array
+from kernsift.compute.forms import Form, Kind
+from kernsift.compute.neighbours import nearest
+from kernsift.fitting.cells import BORDER_SHARE, CellProblem, Cells, fit_cells
+from kernsift.fitting.learned import fit_learned_weights
+from kernsift.fitting.spaces import joint_space, plain_space
+from kernsift.model.expansion import Expansion
+from kernsift.model.local import LocalPart, rows_by_cell
+from kernsift.selection.blend import Blend, blend
+from kernsift.selection.learned import LearnedFolds
+from kernsift.selection.streaming import Streaming
+from kernsift.solvers.stochastic.descent import Checkpoint, Problem
+
+RIDGES = (0.03, 0.5)
+N_TARGETS = 2
+JUDGED_ROWS = 4000  # of a fold's held-out rows; they are taken cell by cell, so that few cells need solving
+CELLS_SHARE = 1 / 4  # of the budget, for the rows of the cells; they exist twice while the model is put together
+
+
+class Option(NamedTuple):
+    """A way to finish the model: its space, or None for no cells, and its blend."""
+
+    space: str | None
+    blend: Blend
+
+
+@dataclass(frozen=True)
+class LocalSearch:
+    """The options, simplest first, with their scores on the held-out `rows` of the training data."""
+
+    rows: Array
+    options: list[Option]
+    plain: Array
+
+
+def search_local(job: Streaming, folds: LearnedFolds) -> LocalSearch:
+    """Score the learned function alone, and with the cells of each space."""
+    problem, rng = folds.sample.problem, np.random.default_rng(job.seed)
+    plain = plain_space(problem)
+    judged, learned_scores = [], []
+    cell_scores: dict[str, list[Array]] = {"joint": [], "plain": []}
+    for (kept, held), checkpoint in zip(folds.folds[: folds.n_judged], folds.checkpoints, strict=False):
+        tables = {"joint": joint_space(problem, plain, [checkpoint.table]), "plain": plain}
+        kept = _affordable_rows(job, kept, tables["joint"], rng)
+        rows = np.concatenate([kept, held])
+        own = problem._replace(design=problem.design[rows], loss=problem.loss[rows])
+        scores = checkpoint.scores(own.design)
+        targets = _targets(own, scores)
+        queries = np.arange(len(kept), len(rows))
+        for space, table in tables.items():
+            vectors = own.design @ table
+            cells = Cells.of(vectors, np.arange(len(kept)), rng)
+            routes = nearest(vectors[queries], cells.centres)
+            enough = np.argsort(routes, kind="stable")[:JUDGED_ROWS] if space == "joint" else slice(None)
+            queries, routes = queries[enough], routes[enough]
+            cell_scores[space].append(_score_cells(own, cells, vectors, targets, queries, routes))
+        judged.append(rows[queries])
+        learned_scores.append(scores[queries] - checkpoint.constant)
+
+    positions, constant = np.concatenate(judged), folds.checkpoints[0].constant
+    rows, learned = folds.sample.rows[positions], np.concatenate(learned_scores)
+    options = [Option(None, Blend(np.ones(1), constant + learned))]
+    for space, pieces in cell_scores.items():
+        together = np.concatenate([learned[None], np.concatenate(pieces, axis=1)])
+        options.append(Option(space, blend(problem.loss[positions], constant, together, job.data.units.of(rows))))
+    return LocalSearch(rows, options, plain)
+
+
+def finish_local(
+    job: Streaming, folds: LearnedFolds, search: LocalSearch, chosen: Option
+) -> tuple[Expansion, dict[str, Any]]:
+    """Return the chosen option's expansion on all the rows, with its number of cells and the gap of its convex fit."""
+    learned = fit_learned_weights(job.data, job.loss, folds.sample, folds.checkpoints, job.backend, job.tol, job.budget)
+    factors, constant = chosen.blend.factors, folds.checkpoints[0].constant
+    expansion = learned.expansion
+    parts = [replace(part, weights=factors[0] * part.weights) for part in expansion.parts if factors[0]]
+    intercept = constant + factors[0] * (expansion.intercept - constant)
+    names, n_cells = list(expansion.functions), 0
+    if factors[1:].any():
+        table = search.plain
+        if chosen.space == "joint":
+            table = joint_space(folds.sample.problem, table, [each.table for each in folds.checkpoints])
+        local = _local_part(job, folds, table, factors[1:], len(names))
+        parts.append(local)
+        n_cells = len(local.centres)
+        names.append(f"cells in the {chosen.space} space")
+    return Expansion(parts, intercept, names), {"cells": n_cells, "gap": learned.fitted.gap}
+
+
+def _affordable_rows(job: Streaming, rows: Array, table: Array, rng: np.random.Generator) -> Array:
+    row_bytes = (1 + BORDER_SHARE) * (4 * table.shape[1] + 16 * N_TARGETS * job.loss.n_outputs + 16)
+    size = max(int(CELLS_SHARE * job.budget / row_bytes), 100)
+    return rows if len(rows) <= size else np.sort(rng.permutation(rows)[:size])
+
+
+def _targets(problem: Problem, scores: Array) -> Array:
+    """Return what a constant leaves of the labels, and beside that what the scores leave."""
+    loss = problem.loss
+    return np.hstack([loss.residuals(), -loss.gradient(scores)]) / loss.weights[:, None]
+
+
+def _score_cells(
+    problem: Problem, cells: Cells, vectors: Array, targets: Array, queries: Array, routes: Array
+) -> Array:
+    """Return the queries' scores for each ridge penalty and target, of shape (candidates, queries, outputs)."""
+    weights = problem.loss.weights / problem.loss.weights.mean()
+    routed = rows_by_cell(routes)
+    problems = []
+    for cell, positions in routed:
+        rows = cells.members[cell]
+        problems.append(
+            CellProblem(
+                vectors[rows], weights[rows], RIDGES, [targets[rows]] * len(RIDGES), vectors[queries[positions]]
+            )
+        )
+    scores = np.empty((len(queries), len(RIDGES) * targets.shape[1]))
+    for (_, positions), fit in zip(routed, fit_cells(problems), strict=True):
+        scores[positions] = np.hstack(fit.scores)
+    return np.array(np.hsplit(scores, len(RIDGES) * N_TARGETS))
+
+
+def _local_part(job: Streaming, folds: LearnedFolds, table: Array, factors: Array, position: int) -> LocalPart:
+    """Fit the cells of all the rows. The fit is linear in its targets, so they are blended before it."""
+    sample, rng = folds.sample, np.random.default_rng(job.seed)
+    rows = _affordable_rows(job, np.arange(len(sample.rows)), table, rng)
+    problem = sample.problem._replace(design=sample.problem.design[rows], loss=sample.problem.loss[rows])
+    both = np.array(np.hsplit(_targets(problem, _mean_scores(folds.checkpoints, problem)), N_TARGETS))
+    by_ridge = dict(zip(RIDGES, factors.reshape(len(RIDGES), N_TARGETS), strict=True))
+    targets = {ridge: np.tensordot(shares, both, 1) for ridge, shares in by_ridge.items() if shares.any()}
+
+    vectors = problem.design @ table
+    weights = problem.loss.weights / problem.loss.weights.mean()
+    cells = Cells.of(vectors, np.arange(len(rows)), rng)
+    members = np.concatenate(cells.members)
+    starts = np.cumsum([0, *map(len, cells.members)])
+    stored = vectors[members]
+    problems = [
+        CellProblem(own, weights[each], list(targets), [values[each] for values in targets.values()], own[:0])
+        for each, own in zip(cells.members, np.split(stored, starts[1:-1]), strict=True)
+    ]
+    fits = list(fit_cells(problems))
+    return LocalPart(
+        VectorComparer([position], Learned(basis=sample.basis, table=table), [Form(Kind.EXPONENTIAL)]),
+        stored,
+        sample.rows[rows[members]],
+        np.concatenate([np.sum(fit.weights, axis=0) for fit in fits])[None],
+        centres=cells.centres,
+        starts=starts,
+        gammas=np.array([fit.gamma for fit in fits]),
+    )
+
+
+def _mean_scores(checkpoints: Sequence[Checkpoint], problem: Problem) -> Array:
+    return np.mean([checkpoint.scores(problem.design) for checkpoint in checkpoints], axis=0)
