@@ -17,10 +17,11 @@ HEAD_BYTES = 1 << 16
 # Pieces of the signatures. Their repeats never give characters back (*+), so no file makes a match slow.
 PREAMBLE = rb"^(?:\xef\xbb\xbf)?(?:[ \t]*+(?:[#;%][^\r\n]*+)?[\r\n])*+[ \t]*+"  # a byte-order mark, and comments
 LIBSVM_LABEL = rb"(?:[-+.\d]++[ \t]*+[\r\n]\s*+)*+(?:[-+]?[\d.,]++(?:[eE][-+]?\d++)?[ \t]++)?(?:qid:\d++[ \t]++)?"
-LIBSVM_PAIR = rb"\d++:[ \t]*+[-+.\w?]++[ \t]*+"
-LIBSVM = rb"%s%s(?:\d++:|[#\r\n]|$)|\S++[ \t]++(?:%s){2}" % (LIBSVM_LABEL, LIBSVM_PAIR, LIBSVM_PAIR)
+FAULTY_LIBSVM = rb"[-+]?[\w.]++[ \t]++\d++:\S++[ \t]++\d++:"  # so that its reader names the fault
+LIBSVM = LIBSVM_LABEL + rb"\d++:[ \t]*+[-+.\w?]++[ \t]*+(?:\d++:|[#\r\n]|$)|" + FAULTY_LIBSVM
 WORKBOOK = rb"(?s:PK\x03\x04.{26}(?:xl/|_rels/|docProps/|\[Content_Types|mimetype))|\xd0\xcf\x11\xe0"
 FASTA = rb">[^\r\n]*+\s*+[^,\r\n]*+(?:[\r\n]|$)"
+SEPARATED_LINES = rb"(?:[^\r\n:,;\t\0]*+[,;\t][^\r\n\0]*+[\r\n]++){2}"  # too weak a sign to decide a format
 RESIDUES_AND_STATES = rb"(?i:(?:[a-z]{1,19}+\s++\S{1,19}+\s++)*+[a-z]{20,}+\*?\s++[hgiebtsclp.~_-]{20,}+(?:\s|$))"
 
 
@@ -108,7 +109,7 @@ def likely_kind(path: Path) -> str | None:
     head = _head(path)
     if by_content := _by_content(head):
         return by_content[0].kind
-    return "table" if re.match(rb"(?:[^\r\n:\0]*[,;\t][^\r\n\0]*[\r\n]+){2}", head) else None
+    return "table" if re.match(SEPARATED_LINES, head) else None
 
 
 def suggestion(path: Path, kind: str) -> str:

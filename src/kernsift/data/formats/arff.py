@@ -14,6 +14,8 @@ VALUE = re.compile(rf"(?:^|[,\t])\s*((?:\d+\s+)?(?:{QUOTED})|[^,\t]*)")
 
 
 class Arff(TextGrid):
+    """An ARFF file. Its nominal attributes are categories, even if they are written as numbers."""
+
     decimal = "."
 
     def __init__(self, path: Path, dialect: Dialect, expected: set[str]) -> None:

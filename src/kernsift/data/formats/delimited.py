@@ -26,7 +26,7 @@ from kernsift.data.files import DataError, text_lines, unpacked
 from kernsift.data.formats.grid import TOP_ROWS, Dialect, Record, TextGrid
 from kernsift.data.formats.header import find_header, usual_width
 
-TOP_BYTES = 1 << 20
+TOP_BYTES = 1 << 20  # beyond which fewer lines must do to show the layout
 LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 1 << 20, 8 << 20
 BLOCK_ROWS = 2000  # at least, because each block costs a little for every column
 NO_DELIMITER = "\x1f"  # a control character, which leaves each line as one cell
@@ -60,6 +60,8 @@ class Marks(NamedTuple):
 
 
 class Delimited(TextGrid):
+    """A table in a text file. Any lower-case name in `expected` marks a row as the header."""
+
     def __init__(self, path: Path, dialect: Dialect, expected: set[str]) -> None:
         super().__init__(path)
         csv.field_size_limit(2**31 - 1)
@@ -85,6 +87,7 @@ class Delimited(TextGrid):
         return self.marks.split(self._lines(), self.skipped)
 
     def load(self, as_text: Collection[int], scratch: Path | None) -> int:
+        """Try the quickest reader that may suit the file first, and Python's last."""
         delimiter, quote, _ = self.marks
         aligned = delimiter == " " and re.search(r"(?m)^ | \r?$|  |\t", self.sample)
         if aligned and not (quote and quote in self.sample):

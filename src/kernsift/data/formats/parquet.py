@@ -12,6 +12,8 @@ from kernsift.data.formats.grid import TOP_ROWS, Dialect, Grid
 
 
 class Parquet(Grid):
+    """A Parquet file. A column that pandas saved with the dtype category is one of categories."""
+
     def __init__(self, path: Path, dialect: Dialect, expected: set[str]) -> None:
         super().__init__(path)
         self.decimal = dialect.decimal

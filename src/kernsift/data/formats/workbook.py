@@ -15,6 +15,8 @@ from kernsift.data.formats.header import find_header
 
 
 class Sheet(TextGrid):
+    """The sheet that the user named, or the first that holds a table. Its cells are read as the text of a CSV file."""
+
     size = 0  # a workbook is read whole
 
     def __init__(self, path: Path, dialect: Dialect, expected: set[str]) -> None:
