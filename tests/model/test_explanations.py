@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -8,9 +9,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.inspection import partial_dependence
 
-from kernsift import ExactSVC, RelevanceClassifier, RelevanceRegressor, load_model
+from kernsift import ExactSVC, LocalRegressor, RelevanceClassifier, RelevanceRegressor, load_model
 from kernsift.compare import Table
 from kernsift.figures.explanations import plot_effects
+from kernsift.model.explanations.predictions import explain_predictions
 
 
 def exact_shapley(score, row, background):
@@ -102,6 +104,21 @@ def test_the_deciding_objects_are_those_with_the_largest_terms(rings):
         np.testing.assert_allclose(objects["push"], pushes[strongest], atol=1e-6)
         assert objects["label"].tolist() == y[objects["training_row"]].tolist()
         np.testing.assert_array_equal(explanation.object_values.loc[objects.index], X[objects["training_row"]])
+
+
+def test_in_a_local_model_the_objects_of_the_rows_cell_push(random):
+    X = random.uniform(size=(3000, 2))
+    model = LocalRegressor().fit(X, np.sin(30 * X[:, 0] * X[:, 1])).model_
+    cells = replace(model.expansion, parts=model.expansion.parts[-1:], intercept=np.zeros(1))
+    assert len(cells.parts[0].centres) > 1
+    whole = explain_predictions(model, X[:2])
+    answers = whole.predictions
+    np.testing.assert_allclose(
+        whole.contributions.groupby("row")["contribution"].sum(), answers["score"] - answers["base"], atol=1e-4
+    )
+    alone = explain_predictions(replace(model, expansion=cells), X[:2], n_objects=3000)
+    np.testing.assert_allclose(alone.objects.groupby("row")["push"].sum(), alone.predictions["score"], atol=1e-3)
+    assert len(alone.objects) < 2 * 3000
 
 
 def test_texts_have_deciding_objects_and_no_columns():

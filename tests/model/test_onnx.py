@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from kernsift import ExactSVC, RelevanceClassifier, RelevanceRegressor, compare
+from kernsift import (
+    ExactSVC,
+    LocalClassifier,
+    RelevanceClassifier,
+    RelevanceRegressor,
+    StreamingRelevanceRegressor,
+    compare,
+)
 from kernsift.compute.forms import Form, Kind
 from kernsift.model.heads import OutlierScore, Probabilities
 
@@ -53,6 +60,38 @@ def test_a_table_with_gaps_dates_and_categories(table, tmp_path):
     X, y = table
     model = RelevanceRegressor(selectivity=0.01).fit(X[:200], y[:200])
     np.testing.assert_allclose(run(model, X, tmp_path)["prediction"], model.predict(X), atol=1e-5 * y.std())
+
+
+@pytest.mark.parametrize("columns", [["size", "when", "gene", "smokes"], ["gene"], None])
+def test_the_learned_embedding_inside_and_outside_its_knots(table, random, tmp_path, columns):
+    X, y = table
+    if columns is None:
+        X = random.normal(size=(300, 4)).round(1) + [0, 0, 5, -5]
+        X[200:] *= random.choice([0, 0.77, 3], (100, 4))
+        y = X.sum(axis=1)
+    else:
+        X = X[columns]
+    model = StreamingRelevanceRegressor(max_objects=10).fit(X[:200], y[:200])
+    assert isinstance(model.model_.expansion.parts[0].comparer.embedding, compare.Learned)
+    np.testing.assert_allclose(run(model, X, tmp_path)["prediction"], model.predict(X), atol=1e-5 * y.std())
+
+
+def test_robust_scaling_with_skew_outliers_and_gaps(table, random, tmp_path):
+    X, y = table
+    X = X.assign(skewed=np.exp(3 * random.normal(size=300)))
+    model = ExactSVC(embedding=compare.Robust()).fit(X[:200], y[:200] > np.median(y))
+    assert model.model_.expansion.parts[0].comparer.embedding.log_scales.any()
+    X.loc[200:210, "skewed"] = [0, -5, 1e30, -1e30, np.nan, *[1.0] * 6]
+    X.loc[211, "size"] = 0
+    np.testing.assert_allclose(run(model, X, tmp_path)["scores"][:, 0], model.decision_function(X), atol=1e-6)
+
+
+def test_a_local_model(random, tmp_path):
+    X = random.uniform(size=(3500, 2))
+    model = LocalClassifier().fit(X[:3000], (np.floor(9 * X[:3000]).sum(axis=1) + 3 * X[:3000].prod(axis=1) // 1) % 3)
+    assert len(model.model_.expansion.parts[-1].centres) > 1
+    for rows in (X[3000:], X[-1:]):
+        np.testing.assert_allclose(run(model, rows, tmp_path)["probabilities"], model.predict_proba(rows), atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", Kind)

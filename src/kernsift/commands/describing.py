@@ -7,7 +7,7 @@ from kernsift.compare import Raw
 from kernsift.compare.comparers import StackComparer, VectorComparer
 from kernsift.model.predictor import Model
 
-SETTINGS = ("C", "gamma", "selectivity", "beta")  # those of a model's `about` that are worth showing
+SETTINGS = ("C", "gamma", "selectivity", "beta", "cells")  # those of a model's `about` that are worth showing
 
 
 def listed(items: Iterable[Any], most: int = 8) -> str:
@@ -21,7 +21,7 @@ def listed(items: Iterable[Any], most: int = 8) -> str:
 def choices(model: Model) -> str:
     """Return the learner, its settings and its embeddings."""
     about = model.about
-    settings = [f"{name} {about[name]:.3g}" for name in SETTINGS if isinstance(about.get(name), int | float)]
+    settings = [f"{name} {about[name]:.4g}" for name in SETTINGS if isinstance(about.get(name), int | float)]
     comparers = [part.comparer for part in model.expansion.parts if isinstance(part.comparer, VectorComparer)]
     embeddings = sorted({f"embedding {type(comparer.embedding).__name__}" for comparer in comparers})
     return ", ".join([about.get("learner", "an unknown learner"), *settings, *embeddings])
@@ -31,7 +31,7 @@ def size(model: Model) -> str:
     """Return the numbers of objects, and the functions that compare them."""
     expansion = model.expansion
     functions = dict.fromkeys(expansion.functions[position] for position in expansion.relevant_functions)
-    return f"{(expansion.relevant_objects >= 0).sum():,} objects; functions: {listed(functions) or 'none'}"
+    return f"{len(expansion.relevant_objects):,} objects; functions: {listed(functions) or 'none'}"
 
 
 def quality(model: Model) -> list[tuple[str, str]]:

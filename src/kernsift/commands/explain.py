@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernsift.commands.opening import blaming, check_output, open_model, open_new_data
+from kernsift.commands.opening import blaming, check_output, open_model, open_new_data, print_notices
 from kernsift.compute.arrays import Array, spans
 from kernsift.data.files import DataError, atomic
+from kernsift.model.explanations.objects import have_moved
 from kernsift.model.explanations.predictions import BLOCK_ROWS, Explanation, explain_predictions
 from kernsift.model.explanations.wording import aligned, plain, score_in_words
 
@@ -40,6 +41,8 @@ def explain(
         if len(chosen) != 1:
             raise ValueError("a figure shows one row: choose it with --row")
     typical = open_new_data(background, options, loaded) if background else None
+    if objects and have_moved(loaded):
+        print_notices(["training moved the objects off their rows, so each is shown by its nearest training row"])
     for block in spans(len(chosen), BLOCK_ROWS):
         with blaming(data):
             explanation = explain_predictions(loaded, source, typical, objects, chosen[block])

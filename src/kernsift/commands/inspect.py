@@ -13,6 +13,7 @@ from kernsift.commands.opening import check_output, open_model, open_new_data
 from kernsift.data.files import atomic
 from kernsift.model import storage
 from kernsift.model.explanations.inspection import Inspection
+from kernsift.model.explanations.objects import have_moved
 from kernsift.model.explanations.wording import aligned, plain
 from kernsift.model.heads import OutlierScore, Probabilities
 from kernsift.model.predictor import Model
@@ -39,7 +40,12 @@ def inspect(model: str, html: str | None, background: str | None, functions: lis
         lacking = "--background FILE, with typical rows" if loaded.examples is None else "your --function again"
         lines += ["", f"columns that matter most: to measure them, give {lacking}"]
     if len(inspection.objects):
-        lines += ["", "heaviest objects:", *aligned(_object_table(inspection, PRINTED_OBJECTS, PRINTED_VALUES))]
+        manner = ", each shown by its nearest training row" if have_moved(loaded) else ""
+        lines += [
+            "",
+            f"heaviest objects{manner}:",
+            *aligned(_object_table(inspection, PRINTED_OBJECTS, PRINTED_VALUES)),
+        ]
     print(*lines, sep="\n")
     if html:
         _write_page(Path(html), Path(model).name, facts, inspection)
@@ -126,6 +132,7 @@ def _write_page(path: Path, title: str, facts: list[tuple[str, str]], inspection
         title=title,
         facts=facts,
         pictures=pictures,
+        have_moved=have_moved(inspection.model),
         response=inspection.response,
         header=[plain(name) for name in objects.columns],
         objects=[[plain(value) for value in row] for row in objects.to_numpy(object)],

@@ -116,9 +116,10 @@ class Inspection:
         """
         parts = [part for part in self.model.expansion.parts if isinstance(part.comparer, VectorComparer)]
         largest = max(parts, key=lambda part: len(part.numbers), default=None)
-        if largest is None or len(largest.numbers) < 3:
+        objects = np.zeros(0, np.intp) if largest is None else np.flatnonzero(largest.numbers >= 0)
+        if largest is None or len(objects) < 3:
             return pd.DataFrame(columns=["name", "label", "weight", "x", "y"])
-        chosen = evenly_spaced(len(largest.numbers), MOST_OBJECTS)
+        chosen = objects[evenly_spaced(len(objects), MOST_OBJECTS)]
         x, y = _principal_components(take(largest.stored, chosen))
         weights = np.abs(largest.weights[:, chosen]).sum(axis=(0, 2))
         return identify(self.model, largest.numbers[chosen]).assign(weight=weights, x=x, y=y)

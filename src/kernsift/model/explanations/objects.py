@@ -1,21 +1,27 @@
 """A model's objects: who they are, what they weigh, and how hard each pushes a row's score."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kernsift.compare.comparers import EditComparer, VectorComparer
+from kernsift.compare.learned import Learned
 from kernsift.compute.arrays import Array
 from kernsift.compute.devices import choose_backend
+from kernsift.compute.neighbours import nearest
 from kernsift.data.sources import Objects
 from kernsift.model.examples import numbered, object_sizes
+from kernsift.model.expansion import Part
 from kernsift.model.explanations.mixing import readable
 from kernsift.model.heads import Probabilities, Vote
+from kernsift.model.local import LocalPart
 from kernsift.model.predictor import Model
 
 # Of the user's own functions and matrices, nothing says whether a larger value means more alike or less.
 RISES_WITH_LIKENESS = {VectorComparer: 1, EditComparer: -1}
+RESEMBLANCE = {1: "more than usual", -1: "less than usual"}
 
 
 def identify(model: Model, rows: Array) -> pd.DataFrame:
@@ -69,6 +75,22 @@ def heaviest_objects(model: Model, count: int) -> pd.DataFrame:
     return identify(model, rows[order]).assign(row=rows[order], weight=sizes[order])
 
 
+def have_moved(model: Model) -> bool:
+    """Return whether training moved objects off their rows, so that each is shown by its nearest training row."""
+    return any(
+        isinstance(getattr(part.comparer, "embedding", None), Learned) and (part.numbers < 0).any()
+        for part in model.expansion.parts
+    )
+
+
+class Terms(NamedTuple):
+    """Some objects' shares in one row's score."""
+
+    training_rows: Array
+    pushes: Array
+    likeness: Array  # positive where the row resembles the object more than usual
+
+
 class Pushes:
     """How much each object adds to a row's score, beyond what it adds on average to the background's.
 
@@ -76,15 +98,16 @@ class Pushes:
     ----------
     model : Model
     background : objects or None
-        Without one, an object's push is its whole term.
+        Without one, an object's push is its whole term. So is that of a cell's object, which most rows never meet.
     """
 
     def __init__(self, model: Model, background: Objects) -> None:
         self.model = model
         self.backend = choose_backend("cpu", 0)
-        self.usual: list[Any] = [0.0] * len(model.expansion.parts)
-        if background is not None:
-            self.usual = [matrix.mean(axis=2, keepdims=True) for matrix in self._comparisons(background)]
+        self.usual = [
+            0.0 if background is None or isinstance(part, LocalPart) else self._compare(part, background).mean(axis=2)
+            for part in model.expansion.parts
+        ]
 
     def strongest(self, objects: Objects, columns: Array, signs: Array, count: int) -> pd.DataFrame:
         """Return the `count` objects that push each row hardest.
@@ -92,32 +115,43 @@ class Pushes:
         `columns` says which class's score is pushed in each row, and `signs` in which direction. The table has the
         ``row``'s position in `objects`, the object's ``training_row``, its ``push`` and their ``resemblance``.
         """
-        parts = self.model.expansion.parts
-        training_rows, _ = object_sizes(self.model.expansion)
-        pushes = np.zeros((len(training_rows), len(columns)))
-        likeness = np.zeros_like(pushes)
         directions = self._directions(columns)
-        for part, matrix, usual in zip(parts, self._comparisons(objects), self.usual, strict=True):
-            is_row = part.numbers >= 0
-            positions = np.searchsorted(training_rows, part.numbers[is_row])
-            weights = np.array([part.sparse_weights(k) @ directions for k in range(len(part.weights))])
-            excess = matrix - usual
-            np.add.at(pushes, positions, (excess * weights).sum(axis=0)[is_row])
-            rising = RISES_WITH_LIKENESS.get(type(part.comparer), 0)
-            np.add.at(likeness, positions, rising * (excess * np.abs(weights)).sum(axis=0)[is_row])
-        chosen = np.argsort(-pushes * signs, axis=0, kind="stable")[:count].T
-        rows, ranks = np.indices(chosen.shape).reshape(2, -1)
-        cells = chosen[rows, ranks], rows
-        resemblance = pd.Series(np.sign(likeness[cells])).map({1: "more than usual", -1: "less than usual"})
-        table = {"row": rows, "training_row": training_rows[cells[0]], "push": pushes[cells]}
-        return pd.DataFrame({**table, "resemblance": resemblance})
-
-    def _comparisons(self, objects: Objects) -> list[Array]:
-        objects = self.model.inputs.conform(objects)
-        return [
-            part.comparer.matrices(part.stored, part.comparer.prepare(objects), self.backend)
-            for part in self.model.expansion.parts
+        by_part = [
+            self._local_terms(part, objects, directions)
+            if isinstance(part, LocalPart)
+            else self._terms(part, usual, objects, directions)
+            for part, usual in zip(self.model.expansion.parts, self.usual, strict=True)
         ]
+        lines = []
+        for row, terms in enumerate(zip(*by_part, strict=True)):
+            numbers, pushes, likeness = map(np.concatenate, zip(*terms, strict=True))
+            training_rows, positions = np.unique(numbers, return_inverse=True)
+            pushes, likeness = np.bincount(positions, pushes), np.bincount(positions, likeness)
+            order = np.argsort(-signs[row] * pushes, kind="stable")
+            for k in order[training_rows[order] >= 0][:count]:
+                lines.append((row, training_rows[k], pushes[k], RESEMBLANCE.get(np.sign(likeness[k]))))
+        table = pd.DataFrame(lines, columns=["row", "training_row", "push", "resemblance"])
+        return table.astype({"row": np.intp, "training_row": np.intp})
+
+    def _terms(self, part: Part, usual: Any, objects: Objects, directions: Array) -> Iterator[Terms]:
+        comparisons = self._compare(part, objects)
+        weights = np.array([part.sparse_weights(function) @ directions for function in range(len(part.weights))])
+        rising = RISES_WITH_LIKENESS.get(type(part.comparer), 0)
+        for row in range(directions.shape[1]):
+            excess, own = comparisons[:, :, row] - usual, weights[:, :, row]
+            yield Terms(part.numbers, (excess * own).sum(axis=0), rising * (excess * np.abs(own)).sum(axis=0))
+
+    def _local_terms(self, part: LocalPart, objects: Objects, directions: Array) -> Iterator[Terms]:
+        vectors = part.comparer.prepare(objects).astype(np.float64)
+        for vector, cell, direction in zip(vectors, nearest(vectors, part.centres), directions.T, strict=True):
+            own = slice(part.starts[cell], part.starts[cell + 1])
+            comparisons = np.exp(-part.gammas[cell] * np.linalg.norm(part.stored[own] - vector, axis=1))
+            weights = part.weights[0, own] @ direction
+            yield Terms(part.numbers[own], comparisons * weights, comparisons * np.abs(weights))
+
+    def _compare(self, part: Part, objects: Objects) -> Array:
+        prepared = part.comparer.prepare(self.model.inputs.conform(objects))
+        return part.comparer.matrices(part.stored, prepared, self.backend)
 
     def _directions(self, columns: Array) -> Array:
         """How much each output counts towards each row's score, of shape (outputs, rows)."""

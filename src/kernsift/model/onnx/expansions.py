@@ -6,6 +6,7 @@ from kernsift.compare.comparers import CustomComparer, VectorComparer
 from kernsift.compute.arrays import Array, dense
 from kernsift.compute.forms import Form, Kind
 from kernsift.model.expansion import Expansion, Part
+from kernsift.model.local import LocalPart
 from kernsift.model.onnx.columns import Columns
 from kernsift.model.onnx.embeddings import embed
 from kernsift.model.onnx.graph import NotExportable, Tensor
@@ -25,6 +26,8 @@ def _part_scores(part: Part, columns: Columns) -> Tensor:
     if not isinstance(comparer, VectorComparer):
         raise NotExportable("it compares strings by their edit distance, which is not a standard operator")
     vectors = embed(comparer.embedding, columns)
+    if isinstance(part, LocalPart):
+        return _local_scores(part, vectors)
     columns.graph.make_room(8 * len(part.numbers) * (part.stored.shape[1] + part.sparse_weights(0).shape[1]))
     stored = np.asarray(dense(part.stored), np.float64)
     shared: dict[bool, Tensor] = {}  # the squared distances and the dot products, each computed once
@@ -34,6 +37,31 @@ def _part_scores(part: Part, columns: Columns) -> Tensor:
             shared[form.of_distance] = squared_distances(vectors, stored) if form.of_distance else vectors @ stored.T
         terms.append(apply_form(form, shared[form.of_distance]) @ weights)
     return sum(terms[1:], terms[0])
+
+
+def _local_scores(part: LocalPart, vectors: Tensor) -> Tensor:
+    """Route the rows, and then visit each cell that has some, so that a row meets only its own cell's objects."""
+    graph = vectors.graph
+    cell_of_row = squared_distances(vectors, part.centres.astype(np.float64)).then("ArgMin", axis=1, keepdims=0)
+    cells = cell_of_row.then("Unique")
+    stored, weights = (graph.constant(array, array.dtype) for array in (part.stored, part.weights[0]))
+    starts, gammas = graph.constant(part.starts), graph.constant(part.gammas)
+
+    def score_one_cell(step: Tensor, scores: Tensor) -> list[Tensor]:
+        cell = cells.take(step, axis=0).then("Unsqueeze", [0])
+        rows = cell_of_row.then("Equal", cell).then("NonZero").take(0, axis=0)
+        bounds = starts.take(cell, axis=0), starts.take(cell + 1, axis=0)
+        own_stored, own_weights = (each.then("Slice", *bounds).cast(np.float64) for each in (stored, weights))
+        own_vectors = vectors.take(rows, axis=0)
+        transposed = own_stored.then("Transpose")
+        norms = (own_vectors * own_vectors).sum(axis=1) + (transposed * transposed).sum(axis=0)
+        distances = (norms - 2.0 * (own_vectors @ transposed)).then("Max", 0.0).then("Sqrt")
+        found = (-gammas.take(cell, axis=0) * distances).then("Exp") @ own_weights
+        return [graph.constant(True).then("Identity"), scores.then("ScatterND", rows.then("Unsqueeze", [1]), found)]
+
+    zeros = vectors.take([0], axis=1) * np.zeros(part.weights.shape[2])
+    (scores,) = graph.loop(cells.then("Size"), score_one_cell, zeros)
+    return scores
 
 
 def squared_distances(vectors: Tensor, stored: Array) -> Tensor:

@@ -10,6 +10,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from kernsift.compute.arrays import Array
+
 # The oldest versions that have every operator used here, so that older runtimes can run the file.
 OPSETS = {"": 18, "ai.onnx.ml": 2}
 IR_VERSION = 8
@@ -22,6 +24,11 @@ class NotExportable(ValueError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(f"this model cannot be exported to ONNX, because {reason}")
+
+
+def usual_dtype(array: Array) -> Any:
+    """Return the dtype that an array has in a graph. Strings are `object`."""
+    return {"f": np.float64, "i": np.int64, "u": np.int64, "b": bool}.get(array.dtype.kind, object)
 
 
 def element_type(dtype: Any) -> int:
@@ -114,12 +121,12 @@ class Graph:
         if self._bytes + n_bytes > LARGEST_BYTES:
             raise NotExportable("it would be larger than the 2 GB that an ONNX file can hold")
 
-    def constant(self, value: Any) -> Tensor:
-        """Return a value as a tensor. Floats become double, and whole numbers 64-bit."""
+    def constant(self, value: Any, dtype: Any = None) -> Tensor:
+        """Return a value as a tensor. Without a `dtype`, floats become double, and whole numbers 64-bit."""
         if isinstance(value, Tensor):
             return value
         array = np.asarray(value)
-        array = array.astype({"f": np.float64, "i": np.int64, "u": np.int64, "b": bool}.get(array.dtype.kind, object))
+        array = array.astype(dtype or usual_dtype(array))
         self.make_room(array.nbytes)
         self._bytes += array.nbytes
         tensor = self._fresh()
@@ -137,7 +144,7 @@ class Graph:
         """Join matrices that have the same rows."""
         return self.node("Concat", *tensors, axis=1)
 
-    def loop(self, most: int, body: Callable[..., Sequence[Tensor]], *state: Tensor) -> list[Tensor]:
+    def loop(self, most: int | Tensor, body: Callable[..., Sequence[Tensor]], *state: Tensor) -> list[Tensor]:
         """Repeat ``go_on, *state = body(step, *state)`` up to `most` times. The state is matrices of doubles."""
 
         def declared(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> list[Any]:

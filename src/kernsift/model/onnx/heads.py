@@ -3,10 +3,8 @@
 import numpy as np
 
 from kernsift.model.heads import Head, OutlierScore, Probabilities, Vote
-from kernsift.model.onnx.graph import Graph, Tensor
+from kernsift.model.onnx.graph import Graph, Tensor, usual_dtype
 from kernsift.model.pairwise import COUPLING_MAX_ITER, COUPLING_TOLERANCE, LEAST_PAIR_PROBABILITY
-
-LABEL_DTYPES = {"i": np.int64, "u": np.int64, "f": np.float64, "b": bool}  # any other label is a string
 
 
 def add_outputs(graph: Graph, head: Head, scores: Tensor) -> None:
@@ -33,7 +31,7 @@ def add_outputs(graph: Graph, head: Head, scores: Tensor) -> None:
 
 def _add_label(graph: Graph, head: Vote, preferences: Tensor) -> None:
     labels = graph.constant(head.classes).take(preferences.then("ArgMax", axis=1, keepdims=0), axis=0)
-    graph.output("label", labels, LABEL_DTYPES.get(head.classes.dtype.kind, object))
+    graph.output("label", labels, usual_dtype(head.classes))
 
 
 def _by_class(scores: Tensor) -> Tensor:
