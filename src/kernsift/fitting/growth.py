@@ -18,6 +18,9 @@ from kernsift.solvers.forward_selection import Subset, forward_selection, sizes_
 from kernsift.solvers.newton.ridge import solve_ridge
 
 MAX_SIZE = 600  # without a budget; the search's charge for size ends growth long before
+# The columns that a round chooses among. The final model is grown only once, so it can afford to look at more.
+ROUGH_SAMPLE = 200
+FINAL_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,14 @@ class Growth:
         return sizes_up_to(self.max_size)
 
     def rough_fits(self, problem: Problem, beta: float) -> Iterator[Fit]:
-        for subset in self._subsets(problem, beta, self.max_size):
+        for subset in self._subsets(problem, beta, self.max_size, ROUGH_SAMPLE):
             if self._is_ridge(problem):
                 yield Fit(problem.features, subset.columns, subset.ridge.coef[1:], subset.ridge.coef[0])
             else:
                 yield self._refit(problem, subset, ROUGH_TOL)
 
     def exact_fit(self, problem: Problem, beta: float, size: int, tol: float) -> Fit:
-        subset = deque(self._subsets(problem, beta, size), maxlen=1).pop()
+        subset = deque(self._subsets(problem, beta, size, FINAL_SAMPLE), maxlen=1).pop()
         if not self._is_ridge(problem):
             return self._refit(problem, subset, tol)
         ridge, gap = solve_ridge(subset.ridge, tol)
@@ -56,9 +59,10 @@ class Growth:
         constant = np.tile(problem.smooth_loss.best_constant(), (len(problem.loss), 1))
         return np.full(problem.loss.n_outputs, _largest_correlation(problem, constant, problem.allowed))
 
-    def _subsets(self, problem: Problem, beta: float, max_size: int) -> Iterator[Subset]:
+    def _subsets(self, problem: Problem, beta: float, max_size: int, sample_size: int) -> Iterator[Subset]:
         rng = np.random.default_rng(self.seed)
-        return forward_selection(problem.features.columns, problem.allowed, problem.smooth_loss, beta, max_size, rng)
+        columns = problem.features.columns
+        return forward_selection(columns, problem.allowed, problem.smooth_loss, beta, max_size, sample_size, rng)
 
     def _is_ridge(self, problem: Problem) -> bool:
         """Whether the criterion on the chosen columns is the very one that forward selection works on."""

@@ -2,6 +2,7 @@
 
 from kernsift.compute.arrays import MEGABYTE
 from kernsift.compute.threads import thread_count
+from kernsift.fitting.growth import FINAL_SAMPLE
 from kernsift.fitting.secondary import BLOCK
 
 BYTES = 8  # of a number
@@ -27,7 +28,7 @@ def needed_mb(
         solving = at_once * (n_copies * n_columns + newton_system + 40 * n_outputs)
     else:
         # Each fold keeps its chosen columns. A round also holds sampled ones, weighted copies, and the Hessian.
-        size = min(max_size, n_columns)
-        solving = n_folds * (size + n_outputs) + at_once * (10 * size + 20 * n_outputs)
+        size, sampled = min(max_size, n_columns), min(FINAL_SAMPLE, n_columns)
+        solving = n_folds * (size + n_outputs) + at_once * (8 * size + sampled + 20 * n_outputs)
     results = (MAX_TRIALS + 3 * n_functions) * n_outputs
     return BYTES * n_rows * (n_columns + max(comparing, solving) + results) / MEGABYTE + FIXED_MB

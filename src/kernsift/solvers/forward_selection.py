@@ -5,6 +5,7 @@ all the weights have adapted (orthogonal least squares). It adds more than it ma
 columns whose loss raises the model least (optimal brain surgeon), so an early choice can be undone.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,10 +18,7 @@ from kernsift.solvers.newton.ridge import Factor, Ridge, descend
 
 GROWTH = 1.5  # the ratio of each size to the last
 EXCHANGED = 1.0  # the further columns that a round adds and removes again, for each one that it grows by
-# The best of a random sample of the columns is nearly the best of all (Smola and Schoelkopf 2000). The sample has
-# this many columns, or more in a round that adds many.
-MIN_SAMPLE = 200
-SAMPLED_PER_ADDED = 3
+SAMPLED_PER_ADDED = 3  # the least sample of columns, for each one that a round adds
 LEAST_GAIN = 0.1  # a refit ends with a Newton step that gains less than this share; the next leaves about its square
 DEPENDENT = 1e-12  # a column with less than this share of its squared length outside the others' span adds nothing
 
@@ -39,16 +37,22 @@ def sizes_up_to(max_size: int) -> list[int]:
     Examples
     --------
     >>> sizes_up_to(20)
-    [1, 2, 3, 4, 6, 9, 14, 20]
+    [1, 2, 3, 5, 8, 12, 18, 20]
     """
     sizes = [1]
     while sizes[-1] < max_size:
-        sizes.append(min(round(GROWTH * sizes[-1]), max_size))
+        sizes.append(min(math.ceil(GROWTH * sizes[-1]), max_size))
     return sizes
 
 
 def forward_selection(
-    columns: Array, allowed: Array, loss: SmoothLoss, beta: float, max_size: int, rng: np.random.Generator
+    columns: Array,
+    allowed: Array,
+    loss: SmoothLoss,
+    beta: float,
+    max_size: int,
+    sample_size: int,
+    rng: np.random.Generator,
 ) -> Iterator[Subset]:
     """Yield a subset for each of `sizes_up_to(max_size)`.
 
@@ -63,6 +67,8 @@ def forward_selection(
     beta : float
         The weight of the ridge term.
     max_size : int
+    sample_size : int
+        Each round chooses among a random sample of this many columns. The best of a sample is nearly the best of all.
     rng : numpy.random.Generator
     """
     n_rows = columns.shape[1]
@@ -71,7 +77,7 @@ def forward_selection(
     factor = ridge.factor()
     for size in sizes_up_to(max_size):
         n_added = round((1 + EXCHANGED) * (size - len(chosen)))
-        n_sampled = max(MIN_SAMPLE, SAMPLED_PER_ADDED * n_added)
+        n_sampled = max(sample_size, SAMPLED_PER_ADDED * n_added)
         sample = rng.choice(allowed, min(n_sampled + len(chosen), len(allowed)), replace=False)
         sample = sample[~np.isin(sample, chosen, kind="table")][:n_sampled]
         added = sample[_best_additions(ridge, factor, columns[sample], n_added)]
