@@ -26,6 +26,7 @@ from kernsift import RelevanceClassifier, RelevanceRegressor
 from kernsift.compute.threads import thread_count
 from kernsift.data.download import fetch
 from kernsift.data.real_tables import REAL_TABLES
+from kernsift.selection.relevance import Space
 
 SPLITS = int(os.environ.get("SPLITS", 3))
 TEST_ROWS = 4000
@@ -39,8 +40,9 @@ ABLATIONS = {
     "the charge for size": {"selection.relevance.OBJECTS_PER_ERROR": np.inf},
     "looking ahead": {"selection.relevance.LOOK_AHEAD": 1},
     "moving the ridge term": {"selection.relevance.BETA_STEPS": ()},
+    "the heats": {"selection.relevance.HEAT_ROWS": np.inf},
     "trying all the functions": {"selection.relevance.CLEARLY": np.inf},
-    "screening": {"selection.relevance.CLEARLY": -np.inf},
+    "screening": {"estimators.relevance_machine.Space": lambda count, _, betas: Space(count, None, betas)},
     "the larger of equal ridge terms": {"selection.screening.SAME_ERROR": 0},
     "the widest RBF": {"compare.families.WIDEST": 0},
     "limiting the worst row": {

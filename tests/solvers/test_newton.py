@@ -103,7 +103,7 @@ def test_forward_selection_finds_the_true_columns_and_ignores_rows_without_weigh
     y = X[:, 1] + X[:, 2] + 0.01 * rng.normal(size=120)
     y[100:] = 1e6
     loss = Squares(y, 1.0 * (np.arange(120) < 100))
-    subsets = list(forward_selection(X.T.copy(), np.arange(30), loss, 0.01, 5, 30, rng))
+    subsets = list(forward_selection(X.T.copy(), np.arange(30), loss, 0.01, [1, 2, 3, 5], 30, rng))
     assert [len(subset.columns) for subset in subsets] == [1, 2, 3, 5]
     assert [sorted(subset.columns) for subset in subsets[:2]] == [[0], [1, 2]]
     columns = X[:, subsets[3].columns]
@@ -115,5 +115,5 @@ def test_forward_selection_takes_only_allowed_columns_that_add_something():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 3)) @ rng.normal(size=(3, 12))
     loss = Squares(rng.normal(size=40), np.ones(40))
-    *_, last = forward_selection(X.T.copy(), np.arange(4, 12), loss, 0.0, 6, 30, rng)
+    *_, last = forward_selection(X.T.copy(), np.arange(4, 12), loss, 0.0, [2, 6], 30, rng)
     assert len(last.columns) == 3 and last.columns.min() >= 4

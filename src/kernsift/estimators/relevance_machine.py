@@ -25,6 +25,7 @@ from kernsift.selection.relevance_folds import Folds
 from kernsift.selection.splits import training_folds
 from kernsift.selection.thresholds import needs_threshold
 from kernsift.solvers.convergence import warn_unconverged
+from kernsift.solvers.forward_selection import sizes_between
 
 
 class Sweep(NamedTuple):
@@ -255,7 +256,9 @@ class RelevanceMachine(Learner):
     def _method(self, problem: Problem, n_functions: int, seed: int) -> Method:
         n_rows = len(problem.loss)
         if isinstance(self.selectivity, str):
-            return Growth(self._max_size(n_rows), self._group_selectivity, seed)
+            # Fewer columns than outputs cannot tell all the classes apart.
+            sizes = sizes_between(problem.loss.n_outputs, self._max_size(n_rows))
+            return Growth(sizes, self._group_selectivity, seed)
         criterion = Criterion.of(problem, self._group_selectivity)
         return AtSelectivity(criterion, self.selectivity, self.max_objects or n_rows, self.max_functions or n_functions)
 

@@ -14,7 +14,7 @@ from kernsift.compute.arrays import Array
 from kernsift.fitting.relevance import Fit, Problem
 from kernsift.fitting.selectivity import ROUGH_TOL, Criterion
 from kernsift.objectives.loss import SmoothLoss
-from kernsift.solvers.forward_selection import Subset, forward_selection, sizes_up_to
+from kernsift.solvers.forward_selection import Subset, forward_selection
 from kernsift.solvers.newton.ridge import solve_ridge
 
 MAX_SIZE = 600  # without a budget; the search's charge for size ends growth long before
@@ -25,25 +25,22 @@ FINAL_SAMPLE = 1000
 
 @dataclass(frozen=True)
 class Growth:
-    """The `Method` whose models have ever more columns, up to `max_size`."""
+    """The `Method` whose models have ever more columns, as `sizes` lists."""
 
-    max_size: int
+    sizes: list[int]
     function_selectivity: float
     seed: int
 
-    @property
-    def sizes(self) -> list[int]:
-        return sizes_up_to(self.max_size)
-
     def rough_fits(self, problem: Problem, beta: float) -> Iterator[Fit]:
-        for subset in self._subsets(problem, beta, self.max_size, ROUGH_SAMPLE):
+        for subset in self._subsets(problem, beta, self.sizes, ROUGH_SAMPLE):
             if self._is_ridge(problem):
                 yield Fit(problem.features, subset.columns, subset.ridge.coef[1:], subset.ridge.coef[0])
             else:
                 yield self._refit(problem, subset, ROUGH_TOL)
 
     def exact_fit(self, problem: Problem, beta: float, size: int, tol: float) -> Fit:
-        subset = deque(self._subsets(problem, beta, size, FINAL_SAMPLE), maxlen=1).pop()
+        sizes = self.sizes[: self.sizes.index(size) + 1]
+        subset = deque(self._subsets(problem, beta, sizes, FINAL_SAMPLE), maxlen=1).pop()
         if not self._is_ridge(problem):
             return self._refit(problem, subset, tol)
         ridge, gap = solve_ridge(subset.ridge, tol)
@@ -59,10 +56,10 @@ class Growth:
         constant = np.tile(problem.smooth_loss.best_constant(), (len(problem.loss), 1))
         return np.full(problem.loss.n_outputs, _largest_correlation(problem, constant, problem.allowed))
 
-    def _subsets(self, problem: Problem, beta: float, max_size: int, sample_size: int) -> Iterator[Subset]:
+    def _subsets(self, problem: Problem, beta: float, sizes: list[int], sample_size: int) -> Iterator[Subset]:
         rng = np.random.default_rng(self.seed)
         columns = problem.features.columns
-        return forward_selection(columns, problem.allowed, problem.smooth_loss, beta, max_size, sample_size, rng)
+        return forward_selection(columns, problem.allowed, problem.smooth_loss, beta, sizes, sample_size, rng)
 
     def _is_ridge(self, problem: Problem) -> bool:
         """Whether the criterion on the chosen columns is the very one that forward selection works on."""

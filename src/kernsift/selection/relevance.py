@@ -1,6 +1,8 @@
 """The search of a relevance machine: its functions, its ridge term and its size, all on the same folds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,8 @@ from kernsift.selection.screening import CLEARLY, choose_functions, screen
 OBJECTS_PER_ERROR = 120  # a model of k objects is charged (k / this)^2 standard errors of its loss
 LOOK_AHEAD = 30  # objects past the best size so far, since the loss may be flat before it falls
 BETA_STEPS = (10.0, 0.1)  # the factors by which the ridge term is moved, in the order in which they are tried
+HEAT_ROWS = 200  # the held-out rows on which a further setting is tried first
+HEAT_ERRORS = 1.0  # the standard errors by which it must lead there
 
 
 class Space(NamedTuple):
@@ -72,10 +76,10 @@ class Search:
         for factor in BETA_STEPS:
             start = best
             while space.betas[0] <= factor * best.beta <= space.betas[-1] and best.beta > 0:
-                challenger = self._best_size(best.functions, factor * best.beta, rival=best)
-                if not is_better(challenger.charged, best.charged):
+                winner = self._challenge(best, best.functions, factor * best.beta)
+                if winner is best:
                     break
-                best = challenger
+                best = winner
             if best is not start:
                 break
         return best
@@ -116,29 +120,45 @@ class Search:
 
         Random columns cannot show that different places need different functions, as a curve with two peaks does.
         """
+        everything = tuple(range(space.n_functions))
         if space.max_functions is None or space.n_functions == 1:
-            return self._with_all_functions(space, seed)
+            return self._best_size(everything, self._first_beta(everything, space, seed))
         screened = choose_functions(self.folds, space.n_functions, space.max_functions, space.betas, seed)
         best = self._best_size(screened.functions, screened.beta)
-        if len(screened.functions) == space.n_functions or space.max_functions < space.n_functions:
+        if screened.functions == everything or space.max_functions < space.n_functions:
             return best
-        challenger = self._with_all_functions(space, seed, rival=best)
-        return challenger if is_better(challenger.charged, best.charged, CLEARLY) else best
+        return self._challenge(best, everything, self._first_beta(everything, space, seed), CLEARLY)
 
-    def _with_all_functions(self, space: Space, seed: int, rival: Trial | None = None) -> Trial:
-        functions = tuple(range(space.n_functions))
-        beta = space.betas[0] if len(space.betas) == 1 else screen(self.folds, functions, space.betas, seed).beta
-        return self._best_size(functions, float(beta), rival)
+    def _first_beta(self, functions: tuple[int, ...], space: Space, seed: int) -> float:
+        if len(space.betas) == 1:
+            return float(space.betas[0])
+        return screen(self.folds, functions, space.betas, seed).beta
+
+    def _challenge(self, best: Trial, functions: tuple[int, ...], beta: float, errors: float = 0.0) -> Trial:
+        """Return this setting's best trial if it beats `best` by so many standard errors, and otherwise `best`.
+
+        Where a few of the folds hold enough rows, it must first win a heat on those, at the size of `best`.
+        """
+        heat = self.folds.first(HEAT_ROWS)
+        if 2 * len(heat.folds) < len(self.folds.folds):
+            position = self.method.sizes.index(best.size)
+            paths = [islice(path, position, None) for path in self._paths(heat, functions, beta)]
+            verdict = heat.judge(heat.map(next, paths), self.head)
+            if not is_better(verdict, heat.judge(best.fits[: len(heat.folds)], self.head), HEAT_ERRORS):
+                return best
+        challenger = self._best_size(functions, beta, rival=best)
+        return challenger if is_better(challenger.charged, best.charged, errors) else best
+
+    def _paths(self, folds: Folds, functions: tuple[int, ...], beta: float) -> list[Iterator[Fit]]:
+        return [self.method.rough_fits(fold.problem.with_functions(functions), beta) for fold in folds.folds]
 
     def _best_size(self, functions: tuple[int, ...], beta: float, rival: Trial | None = None) -> Trial:
         """Try ever larger models, in all the folds together, until they stop improving or have lost to the rival."""
-        folds = self.folds.folds
-        paths = [self.method.rough_fits(fold.problem.with_functions(functions), beta) for fold in folds]
+        paths = self._paths(self.folds, functions, beta)
         best = None
         for size in self.method.sizes:
             fits: list[Fit] = self.folds.map(next, paths)
-            scores = [fit.scores(fold.held_out) for fit, fold in zip(fits, folds, strict=True)]
-            verdict = self.folds.judge(np.concatenate(scores), self.head)
+            verdict = self.folds.judge(fits, self.head)
             trial = Trial(functions, beta, size, fits, verdict, self._charged(verdict, size))
             self.trials.append(trial)
             if best is None or is_better(trial.charged, best.charged):

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.compute.threads import map_threads
-from kernsift.fitting.relevance import Problem
+from kernsift.fitting.relevance import Fit, Problem
 from kernsift.fitting.training import Training
 from kernsift.model.heads import Head
 from kernsift.model.metrics import Metric
@@ -55,18 +55,24 @@ class Folds:
         """The held-out rows of one fold after another, as row numbers of the training data."""
         return np.concatenate([fold.problem.features.numbers[fold.held_out] for fold in self.folds])
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Call `function` on an item for each fold, on threads if the folds are large."""
-        return list(map_threads(function, items, None if len(self.data) > THREADS_ABOVE else 1))
+    def first(self, n_rows: int) -> "Folds":
+        """Return as many of the first folds as it takes to hold out this many rows."""
+        totals = np.cumsum([len(fold.held_out) for fold in self.folds])
+        return replace(self, folds=self.folds[: np.searchsorted(totals, n_rows) + 1])
 
-    def judge(self, scores: Array, head: Head) -> Verdict:
-        """Judge scores for `rows`. In a regression, the error of the worst row is limited first."""
+    def judge(self, fits: Sequence[Fit], head: Head) -> Verdict:
+        """Judge a fit for each fold by its scores there. In a regression, the worst row's error is limited first."""
+        scores = np.concatenate([fit.scores(fold.held_out) for fit, fold in zip(fits, self.folds, strict=True)])
         if self.data.classes is not None:
             return judge(self.data, self.rows, scores, self.metric, head)
         targets = self.data.targets[self.rows]
         errors = limit_worst(np.abs(scores[:, 0] - targets))
         verdict = judge(self.data, self.rows, (targets + errors)[:, None], self.metric, head)
         return replace(verdict, scores=scores)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Call `function` on an item for each fold, on threads if the folds are large."""
+        return list(map_threads(function, items, None if len(self.data) > THREADS_ABOVE else 1))
 
 
 def limit_worst(errors: Array) -> Array:

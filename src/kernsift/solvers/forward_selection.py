@@ -6,7 +6,7 @@ columns whose loss raises the model least (optimal brain surgeon), so an early c
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,25 +24,24 @@ DEPENDENT = 1e-12  # a column with less than this share of its squared length ou
 
 
 class Subset(NamedTuple):
-    """The numbers of the chosen columns, and a rough fit on them. `size` is how many were allowed."""
+    """The numbers of the chosen columns, and a rough fit on them."""
 
-    size: int
     columns: Array
     ridge: Ridge
 
 
-def sizes_up_to(max_size: int) -> list[int]:
-    """Return the sizes that forward selection passes.
+def sizes_between(least: int, most: int) -> list[int]:
+    """Return the sizes to pass through, from about `least` up to `most`.
 
     Examples
     --------
-    >>> sizes_up_to(20)
-    [1, 2, 3, 5, 8, 12, 18, 20]
+    >>> sizes_between(4, 20)
+    [5, 8, 12, 18, 20]
     """
     sizes = [1]
-    while sizes[-1] < max_size:
-        sizes.append(min(math.ceil(GROWTH * sizes[-1]), max_size))
-    return sizes
+    while sizes[-1] < most:
+        sizes.append(min(math.ceil(GROWTH * sizes[-1]), most))
+    return [size for size in sizes if size >= min(least, most)]
 
 
 def forward_selection(
@@ -50,11 +49,11 @@ def forward_selection(
     allowed: Array,
     loss: SmoothLoss,
     beta: float,
-    max_size: int,
+    sizes: Sequence[int],
     sample_size: int,
     rng: np.random.Generator,
 ) -> Iterator[Subset]:
-    """Yield a subset for each of `sizes_up_to(max_size)`.
+    """Yield a subset for each of the sizes.
 
     Parameters
     ----------
@@ -66,7 +65,8 @@ def forward_selection(
         Rows of weight zero take no part, but get scores.
     beta : float
         The weight of the ridge term.
-    max_size : int
+    sizes : sequence of int
+        Ascending.
     sample_size : int
         Each round chooses among a random sample of this many columns. The best of a sample is nearly the best of all.
     rng : numpy.random.Generator
@@ -75,7 +75,7 @@ def forward_selection(
     chosen = np.zeros(0, np.intp)
     ridge = Ridge(np.ones((1, n_rows)), loss, beta, loss.best_constant()[None])
     factor = ridge.factor()
-    for size in sizes_up_to(max_size):
+    for size in sizes:
         n_added = round((1 + EXCHANGED) * (size - len(chosen)))
         n_sampled = max(sample_size, SAMPLED_PER_ADDED * n_added)
         sample = rng.choice(allowed, min(n_sampled + len(chosen), len(allowed)), replace=False)
@@ -88,7 +88,7 @@ def forward_selection(
             kept, coef = _remove_weakest(ridge.coef, factor, len(chosen) - size)
             chosen = chosen[kept[1:]]
             ridge, factor = descend(Ridge(ridge.matrix[kept], loss, beta, coef[kept]), LEAST_GAIN)
-        yield Subset(size, chosen, ridge)
+        yield Subset(chosen, ridge)
 
 
 def _best_additions(ridge: Ridge, factor: Factor, candidates: Array, count: int) -> list[int]:

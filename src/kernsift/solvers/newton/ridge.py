@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dpotrs
-from scipy.sparse.linalg import LinearOperator, cg
 
 from kernsift.compute.arrays import Array
 from kernsift.objectives.loss import SmoothLoss
@@ -18,7 +17,7 @@ from kernsift.solvers.newton.duality import lower_bound, relative_gap, smooth_mu
 MAX_STEPS = 100
 MAX_HALVINGS = 30
 MAX_CG_STEPS = 200
-CG_TOL = 0.2  # the share of the residual that an inexact Newton step leaves to the next
+CG_TOL = 0.05  # the share of the squared residual that an inexact Newton step leaves to the next
 ARMIJO = 0.1  # the share of the predicted decrease that a step must achieve
 JITTER = 1e-13  # of the Hessian's largest diagonal entry; Cholesky's method then survives columns that rounding merges
 
@@ -104,20 +103,27 @@ class Ridge:
         return product
 
     def _solve_hessian(self, factor: Factor, right: Array) -> Array:
-        shape = self.coef.shape
+        """Solve a system with the Hessian: exactly for one output, and otherwise roughly, by conjugate gradients."""
+        direction = factor.solve(right)
         if self.loss.n_outputs == 1:
-            return factor.solve(right)
+            return direction
         hessian = self.loss.hessian(self.scores)
-
-        def hessian_times(flat: Array) -> Array:
-            change = flat.reshape(shape)
-            return self.matrix @ hessian.times(self._scores(change)) + self._ridge_times(change)
-
-        square = (self.coef.size, self.coef.size)
-        operator = LinearOperator(square, hessian_times, dtype=float)
-        preconditioner = LinearOperator(square, lambda flat: factor.solve(flat.reshape(shape)), dtype=float)
-        solution, _ = cg(operator, right.ravel(), rtol=CG_TOL, maxiter=MAX_CG_STEPS, M=preconditioner)
-        return solution.reshape(shape)
+        solution, residual = np.zeros(right.shape), right.copy()
+        error = np.vdot(residual, direction)
+        allowed_error = CG_TOL * error
+        for _ in range(MAX_CG_STEPS):
+            product = self.matrix @ hessian.times(self._scores(direction)) + self._ridge_times(direction)
+            curvature = np.vdot(direction, product)
+            if not curvature > 0:
+                break
+            solution += error / curvature * direction
+            residual -= error / curvature * product
+            preconditioned = factor.solve(residual)
+            last_error, error = error, np.vdot(residual, preconditioned)
+            if error <= allowed_error:
+                break
+            direction = preconditioned + error / last_error * direction
+        return solution
 
 
 def descend(ridge: Ridge, least_gain: float) -> tuple[Ridge, Factor]:
