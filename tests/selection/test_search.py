@@ -7,7 +7,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut
 
 from kernsift import RelevanceClassifier, RelevanceRegressor
-from kernsift.compare import RBF
+from kernsift.compare import RBF, Learned
 from kernsift.selection.relevance import Search
 
 
@@ -68,3 +68,9 @@ def test_the_ridge_term_is_searched_at_a_given_selectivity(random):
     y = X.sum(axis=1) + 8 * random.normal(size=150)
     model = RelevanceRegressor([RBF()], 0.001, beta="cv").fit(X, y)
     assert model.beta_ > 1 and model.selectivity_ == 0.001 and model.cv_results_["beta"].nunique() > 1
+
+
+def test_a_learned_embedding_does_not_see_the_held_out_rows(random):
+    X, y = random.normal(size=(150, 30)), random.integers(2, size=150)
+    model = RelevanceClassifier([RBF(embedding=Learned())], max_objects=5, cv=2, metric="auc").fit(X, y)
+    assert model.held_out_.estimates[0].value < 0.62

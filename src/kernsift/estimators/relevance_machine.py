@@ -11,9 +11,9 @@ from kernsift.compute.budget import memory_budget, require_memory
 from kernsift.compute.devices import choose_backend
 from kernsift.estimators.base import POSITIVE, Learner
 from kernsift.fitting.growth import MAX_SIZE, Growth
-from kernsift.fitting.relevance import Method, Problem, side_by_side
+from kernsift.fitting.relevance import Method, Problem, side_by_side, smoothed
 from kernsift.fitting.relevance_memory import needed_mb
-from kernsift.fitting.secondary import SecondaryFeatures
+from kernsift.fitting.secondary import SecondaryFeatures, any_supervised
 from kernsift.fitting.selectivity import AtSelectivity, Criterion
 from kernsift.fitting.training import Training
 from kernsift.model.heads import Head
@@ -241,13 +241,15 @@ class RelevanceMachine(Learner):
         n_functions = len(functions) or MAX_DEFAULT_FUNCTIONS
         max_size = self._max_size(len(rows)) if grows else None
         needed = needed_mb(len(rows), n_candidates, n_functions, loss.n_outputs, n_folds, max_size)
+        if any_supervised(functions):  # then each fold has comparisons of its own
+            needed *= 1 + n_folds
         work = f"comparing {len(rows):,} rows with each other"
         require_memory(work, needed, memory_budget(self.memory_mb), f"use Streaming{type(self).__name__}")
 
         objects = data.objects(rows)
         functions = functions or default_functions(objects)
         backend = choose_backend(self.device, len(functions) * n_candidates * len(rows) ** 2, exact=True)
-        features = SecondaryFeatures(functions, objects, rows, self.candidates, backend)
+        features = SecondaryFeatures(functions, objects, rows, self.candidates, backend, smoothed(loss))
         return functions, Problem(features, loss, np.arange(len(features.columns)))
 
     def _max_size(self, n_rows: int) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +13,13 @@ from kernsift.objectives.loss import Loss, SmoothLoss
 from kernsift.objectives.softmax import log_loss
 
 
+def smoothed(loss: Loss) -> SmoothLoss:
+    """Return the loss itself if it is smooth. For the hinge, the log loss stands in where curvature is needed."""
+    if isinstance(loss, SmoothLoss):
+        return loss
+    return log_loss(loss.targets, loss.weights, n_classes=max(loss.n_outputs, 2))
+
+
 @dataclass(frozen=True)
 class Problem:
     """Secondary features, a loss on their rows, and the numbers of the columns that a model may use."""
@@ -22,19 +28,17 @@ class Problem:
     loss: Loss
     allowed: Array
 
-    @cached_property
+    @property
     def smooth_loss(self) -> SmoothLoss:
-        """The loss itself if it is smooth. For the hinge, the log loss stands in where Newton steps need one."""
-        if isinstance(self.loss, SmoothLoss):
-            return self.loss
-        return log_loss(self.loss.targets, self.loss.weights, n_classes=max(self.loss.n_outputs, 2))
+        return smoothed(self.loss)
 
     def on_rows(self, rows: Array) -> "Problem":
-        """Return the problem in which the other rows have no weight and are not objects. They still get scores."""
+        """Return the whole problem again, where the other rows have no weight and are not objects, but get scores."""
         weights = np.zeros(len(self.loss))
         weights[rows] = self.loss.weights[rows]
-        allowed = self.allowed[weights[self.features.row_of[self.allowed]] > 0]
-        return Problem(self.features, replace(self.loss, weights=weights), allowed)
+        loss = replace(self.loss, weights=weights)
+        features = self.features.learned_from(smoothed(loss))
+        return Problem(features, loss, np.flatnonzero(weights[features.row_of]))
 
     def with_functions(self, functions: Sequence[int]) -> "Problem":
         """Return the problem on the columns of these functions alone."""

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernsift.compare.comparers import fit_comparers
-from kernsift.compare.functions import Function
+from kernsift.compare.functions import Function, VectorFunction
 from kernsift.compute.arrays import Array, spans
 from kernsift.compute.backend import Backend
-from kernsift.data.sources import Objects
+from kernsift.data.sources import Objects, take
 from kernsift.model.expansion import Expansion, Part
+from kernsift.objectives.loss import SmoothLoss
 
 BLOCK = 512  # objects that are compared at a time
 ROUNDING = 1e-10  # a column whose spread is below this share of its mean varies only by rounding error
@@ -32,6 +33,8 @@ class SecondaryFeatures:
     candidates : array-like or None
         The numbers of the rows that may become relevant objects. None means all.
     backend : Backend
+    loss : SmoothLoss, default=None
+        On these rows. A supervised embedding learns from those that have weight in it.
 
     Attributes
     ----------
@@ -48,11 +51,19 @@ class SecondaryFeatures:
         numbers: Array,
         candidates: Array | None,
         backend: Backend,
+        loss: SmoothLoss | None = None,
     ) -> None:
         self.names = [function.label for function in functions]
         self.numbers = numbers
         self.backend = backend
-        self._comparers = fit_comparers(functions, objects)
+        self.is_supervised = any_supervised(functions)
+        self._arguments = functions, objects, numbers, candidates, backend
+        if loss is not None and self.is_supervised:
+            rows = np.flatnonzero(loss.weights)
+            fitted = fit_comparers(functions, take(objects, rows), loss[rows])
+            self._comparers = [(comparer, comparer.prepare(objects)) for comparer, _ in fitted]
+        else:
+            self._comparers = fit_comparers(functions, objects)
         candidate_rows = np.flatnonzero(np.isin(numbers, numbers if candidates is None else candidates))
         columns, means, spreads = self._standardised_comparisons(candidate_rows)
         kept = _first_of_equals(columns, np.flatnonzero(spreads))
@@ -62,6 +73,10 @@ class SecondaryFeatures:
         self.function_of = np.arange(len(functions)).repeat(len(candidate_rows))[kept]
         self.row_of = np.tile(candidate_rows, len(functions))[kept]
         self._means, self._spreads = means[kept], spreads[kept]
+
+    def learned_from(self, loss: SmoothLoss) -> "SecondaryFeatures":
+        """Return the features of the same rows, with any supervised embedding learned again from this loss."""
+        return SecondaryFeatures(*self._arguments, loss) if self.is_supervised else self
 
     def expansion(self, columns: Array, coef: Array, intercept: Array) -> Expansion:
         """Return the model with these weights on these columns, with the standardisation folded into it."""
@@ -88,6 +103,11 @@ class SecondaryFeatures:
                 for function, matrix in zip(comparer.positions, matrices, strict=True):
                     means[function, span], spreads[function, span] = _standardise(matrix, columns[function, span])
         return columns.reshape(-1, n_rows), means.ravel(), spreads.ravel()
+
+
+def any_supervised(functions: Sequence[Function]) -> bool:
+    """Return whether any of the functions has an embedding that learns from the labels."""
+    return any(isinstance(function, VectorFunction) and function.vectors.supervised for function in functions)
 
 
 def _standardise(matrix: Array, out: Array) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from kernsift.selection.relevance_folds import Folds
 from kernsift.selection.screening import CLEARLY, choose_functions, screen
 
 # benchmarks/relevance.py measures what each of these is worth.
-OBJECTS_PER_ERROR = 120  # a model of k objects is charged (k / this)^2 standard errors of its loss
+OBJECTS_PER_ERROR = 125  # a model of k objects is charged (k / this)^3 standard errors of its loss
 LOOK_AHEAD = 30  # objects past the best size so far, since the loss may be flat before it falls
 BETA_STEPS = (10.0, 0.1)  # the factors by which the ridge term is moved, in the order in which they are tried
 HEAT_ROWS = 200  # the held-out rows on which a further setting is tried first
@@ -173,7 +173,7 @@ class Search:
     def _charged(self, verdict: Verdict, size: int) -> Verdict:
         if not self.charge_for_size:
             return verdict
-        charge = (size / OBJECTS_PER_ERROR) ** 2 * np.nan_to_num(verdict.error)
+        charge = (size / OBJECTS_PER_ERROR) ** 3 * np.nan_to_num(verdict.error)
         return replace(
             verdict,
             loss=verdict.loss + charge,
