@@ -1,33 +1,30 @@
 # The demonstration: no network, about a minute on two cores. docs/configuration.md lists every key.
 experiments:
+  # A few training rows that tell tumours apart, and what each further one adds.
   - name: breast_cancer
     kind: sweep
     data: breast_cancer
     splits: 2
 
-  - name: digits
-    kind: sweep
-    data: digits
-    positive: 8
-    train_size: 500
-    splits: 2
-
+  # The same for numbers.
   - name: diabetes
     kind: sweep
     data: diabetes
-    splits: 2
+    splits: 1
 
+  # A study. The streaming machine learns its comparison function, here with three budgets of objects.
+  - name: learned_function
+    kind: baselines
+    data: digits
+    splits: 1
+    methods: [streaming, logistic]
+    vary:
+      max_objects: [5, 20, 80]
+
+  # An SVM from a file that is read a few rows at a time, beside boosted trees.
   - name: derived_digits
     kind: large_scale
     data: derived_digits
     positive: 8
     C: 10
-    methods:
-      - mean_rule
-      - subsample
-      - {method: streaming, max_objects: 300}
-
-  - name: breast_cancer_baselines
-    kind: baselines
-    data: breast_cancer
-    methods: [lda, naive_bayes, svm]
+    methods: [mean_rule, boosting]
