@@ -111,7 +111,7 @@ def assess(
         "test_rows": len(test),
     }
     if isinstance(getattr(estimator, "model_", None), Model):
-        row["device"] = estimator.model_.about["device"]
+        row["device"] = estimator.model_.about.get("device")
     if keep_in is not None:
         _keep_predictions(keep_in, truth, predictions)
     return row
