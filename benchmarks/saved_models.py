@@ -25,6 +25,7 @@ from kernsift.data.real_tables import REAL_TABLES
 from kernsift.model.metrics import METRICS
 from kernsift.model.scoring import score
 
+TABLES = [name for name in REAL_TABLES if name != "covtype"]  # that one is large, and runs only if it is named
 ALLOWED = 1e-4
 EXPLAINED_ROWS = 5
 
@@ -82,7 +83,7 @@ def check(name, most_rows, options, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to kernsift fit, as --name=value.")
-    parser.add_argument("tables", nargs="*", metavar="TABLE", default=list(REAL_TABLES))
+    parser.add_argument("tables", nargs="*", metavar="TABLE", default=TABLES)
     parser.add_argument("--rows", type=int, help="the most training rows")
     arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
