@@ -21,6 +21,7 @@ MAX_SIZE = 600  # without a budget; the search's charge for size ends growth lon
 # The columns that a round chooses among. The final model is grown only once, so it can afford to look at more.
 ROUGH_SAMPLE = 200
 FINAL_SAMPLE = 1000
+FREE_ENTRIES = 200_000  # with few rows, a sample of this many entries costs less than the rest of a round
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Growth:
     def _subsets(self, problem: Problem, beta: float, sizes: list[int], sample_size: int) -> Iterator[Subset]:
         rng = np.random.default_rng(self.seed)
         columns = problem.features.columns
+        sample_size = max(sample_size, FREE_ENTRIES // columns.shape[1])
         return forward_selection(columns, problem.allowed, problem.smooth_loss, beta, sizes, sample_size, rng)
 
     def _is_ridge(self, problem: Problem) -> bool:

@@ -135,9 +135,10 @@ class Search:
         return screen(self.folds, functions, space.betas, seed).beta
 
     def _challenge(self, best: Trial, functions: tuple[int, ...], beta: float, errors: float = 0.0) -> Trial:
-        """Return this setting's best trial if it beats `best` by so many standard errors, and otherwise `best`.
+        """Return this setting's best trial if it beats `best`, and otherwise `best`.
 
-        Where a few of the folds hold enough rows, it must first win a heat on those, at the size of `best`.
+        Unless it is smaller, it must win by so many standard errors. Where a few of the folds hold enough rows,
+        it must first win a heat on those, at the size of `best`.
         """
         heat = self.folds.first(HEAT_ROWS)
         if 2 * len(heat.folds) < len(self.folds.folds):
@@ -147,7 +148,8 @@ class Search:
             if not is_better(verdict, heat.judge(best.fits[: len(heat.folds)], self.head), HEAT_ERRORS):
                 return best
         challenger = self._best_size(functions, beta, rival=best)
-        return challenger if is_better(challenger.charged, best.charged, errors) else best
+        margin = errors if challenger.size >= best.size else 0.0
+        return challenger if is_better(challenger.charged, best.charged, margin) else best
 
     def _paths(self, folds: Folds, functions: tuple[int, ...], beta: float) -> list[Iterator[Fit]]:
         return [self.method.rough_fits(fold.problem.with_functions(functions), beta) for fold in folds.folds]

@@ -16,7 +16,8 @@ from kernsift.compute.arrays import Array
 from kernsift.objectives.loss import SmoothLoss
 from kernsift.solvers.newton.ridge import Factor, Ridge, descend
 
-GROWTH = 1.5  # the ratio of each size to the last
+FIRST_SIZES = (1, 2, 3, 4, 6, 8)
+GROWTH = 1.5  # the ratio of each further size to the last
 EXCHANGED = 1.0  # the further columns that a round adds and removes again, for each one that it grows by
 SAMPLED_PER_ADDED = 3  # the least sample of columns, for each one that a round adds
 LEAST_GAIN = 0.1  # a refit ends with a Newton step that gains less than this share; the next leaves about its square
@@ -36,12 +37,12 @@ def sizes_between(least: int, most: int) -> list[int]:
     Examples
     --------
     >>> sizes_between(4, 20)
-    [5, 8, 12, 18, 20]
+    [4, 6, 8, 12, 18, 20]
     """
-    sizes = [1]
+    sizes = list(FIRST_SIZES)
     while sizes[-1] < most:
-        sizes.append(min(math.ceil(GROWTH * sizes[-1]), most))
-    return [size for size in sizes if size >= min(least, most)]
+        sizes.append(math.ceil(GROWTH * sizes[-1]))
+    return [size for size in sizes if least <= size < most] + [most]
 
 
 def forward_selection(
