@@ -28,7 +28,11 @@ def trained(rings, command):
 def test_inspect_shows_the_model_and_its_page_escapes_the_users_text(trained, command):
     error, printed, _ = command("inspect", "model.npz", "--html", "page.html")
     assert error is None
-    for words in ("predicts: 'label', one of 2 classes", "site (category), day (date)", "120 rows of 'train.csv'"):
+    for words in (
+        "predicts: 'label', one of 2 classes",
+        "category columns site; date columns day",
+        "120 rows of 'train.csv'",
+    ):
         assert words in printed
     importance, objects = (printed.split(heading)[1].splitlines()[2:4] for heading in ("matter most", "heaviest"))
     assert {line.split()[0] for line in importance} == {"a", MARKUP}

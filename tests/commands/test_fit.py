@@ -37,10 +37,11 @@ def test_the_held_out_score_and_the_probabilities_hold_on_fresh_rows(rings, comm
     assert re.search(r"held out: .*", said)[0] in command("inspect", "model")[1]
 
 
+@pytest.mark.parametrize("learner", ["auto", "relevance", "streaming", "local", "exact"])
 @pytest.mark.parametrize("regression", [False, True])
-def test_noise_gets_a_warning(random, command, regression):
+def test_noise_gets_a_warning(random, command, regression, learner):
     write("noise.csv", random.normal(size=(300, 4)), random.normal(size=300) if regression else np.arange(300) % 2)
-    error, _, said = command("fit", "noise.csv", "model", "--learner", "exact")
+    error, _, said = command("fit", "noise.csv", "model", "--learner", learner)
     assert error is None and "warning: this model is no better than the trivial answer: the columns may" in said
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from kernsift.compare import Raw
+from kernsift.compare import Learned, Raw
 from kernsift.compare.comparers import StackComparer, VectorComparer
 from kernsift.model.predictor import Model
 
@@ -27,11 +27,23 @@ def choices(model: Model) -> str:
     return ", ".join([about.get("learner", "an unknown learner"), *settings, *embeddings])
 
 
+def have_moved(model: Model) -> bool:
+    """Return whether training moved objects off their rows, so that each is shown by its nearest training row."""
+    return any(
+        isinstance(getattr(part.comparer, "embedding", None), Learned) and (part.numbers < 0).any()
+        for part in model.expansion.parts
+    )
+
+
 def size(model: Model) -> str:
     """Return the numbers of objects, and the functions that compare them."""
     expansion = model.expansion
     functions = dict.fromkeys(expansion.functions[position] for position in expansion.relevant_functions)
-    return f"{len(expansion.relevant_objects):,} objects; functions: {listed(functions) or 'none'}"
+    objects = f"{len(expansion.relevant_objects):,} objects"
+    if have_moved(model):
+        count = sum(int((part.numbers >= 0).sum()) for part in expansion.parts)
+        objects = f"{count:,} objects, at or near {len(expansion.relevant_objects):,} training rows"
+    return f"{objects}; functions: {listed(functions) or 'none'}"
 
 
 def quality(model: Model) -> list[tuple[str, str]]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kernsift.commands.describing import have_moved
 from kernsift.commands.opening import blaming, check_output, open_model, open_new_data, print_notices
 from kernsift.compute.arrays import Array, spans
 from kernsift.data.files import DataError, atomic
-from kernsift.model.explanations.objects import have_moved
 from kernsift.model.explanations.predictions import BLOCK_ROWS, Explanation, explain_predictions
 from kernsift.model.explanations.wording import aligned, plain, score_in_words
 

@@ -8,12 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from kernsift.commands.describing import choices, listed, quality, size, training_rows_held
+from kernsift.commands.describing import choices, have_moved, listed, quality, size, training_rows_held
 from kernsift.commands.opening import check_output, open_model, open_new_data
 from kernsift.data.files import atomic
 from kernsift.model import storage
 from kernsift.model.explanations.inspection import Inspection
-from kernsift.model.explanations.objects import have_moved
 from kernsift.model.explanations.wording import aligned, plain
 from kernsift.model.heads import OutlierScore, Probabilities
 from kernsift.model.predictor import Model
@@ -86,9 +85,12 @@ def _needs(model: Model) -> str:
         return f"comparisons with the {inputs.shape[0]:,} training objects, in {inputs.shape[1]} matrices"
     if inputs.kind == "objects":
         return "protein chains" if inputs.layout.get("format") == "chains" else "objects like those of training"
-    kinds = {column.name: f" ({column.kind})" for column in inputs.columns}
-    needed = [name for name in inputs.names if name not in inputs.schema or not inputs.schema[name].is_set_aside]
-    return f"{len(needed):,} columns: " + listed([f"{name}{kinds.get(name, '')}" for name in needed], MOST_NAMES)
+    by_kind: dict[str, list[Any]] = {}
+    for name in inputs.names:
+        column = inputs.schema.get(name)
+        if column is None or not column.is_set_aside:
+            by_kind.setdefault("other" if column is None else column.kind, []).append(name)
+    return "; ".join(f"{kind} columns {listed(names, MOST_NAMES)}" for kind, names in by_kind.items())
 
 
 def _origin(model: Model) -> str:

@@ -22,7 +22,7 @@ from kernsift.estimators.validation import check_training
 from kernsift.fitting.training import Training
 from kernsift.model.examples import BACKGROUND_ROWS, Examples
 from kernsift.model.expansion import Expansion
-from kernsift.model.heads import Head, plain_head
+from kernsift.model.heads import Head
 from kernsift.model.inputs import Inputs
 from kernsift.model.metrics import Metric, get_metric
 from kernsift.model.predictor import Model
@@ -303,7 +303,7 @@ class Learner(BaseEstimator):
         data: Training,
         expansion: Expansion,
         functions: Sequence[Function],
-        head: Head | None = None,
+        head: Head,
         held_out: HeldOut | None = None,
         **about: Any,
     ) -> None:
@@ -312,7 +312,7 @@ class Learner(BaseEstimator):
         self.relevant_objects_ = expansion.relevant_objects
         self.relevant_functions_ = expansion.relevant_functions
         own = [position for position, function in enumerate(functions) if isinstance(function, Custom)]
-        self._finish(data, expansion, head or plain_head(data.classes), held_out, custom_functions=own, **about)
+        self._finish(data, expansion, head, held_out, custom_functions=own, **about)
 
     def _seed(self) -> int:
         """A seed from ``random_state``. Without one, a fit is still repeatable."""

@@ -63,10 +63,6 @@ class Number(Head):
     def labels(self, scores: Array) -> Array:
         return scores[:, 0]
 
-    def targets(self, codes: Array) -> Array:
-        """Return what the output should score, as a column."""
-        return codes[:, None]
-
 
 @record("outlier_score")
 @dataclass(frozen=True)
@@ -122,11 +118,6 @@ class Vote(Head):
         if self.pairwise:
             return list(combinations(range(count), 2))
         return [(positive, None) for positive in range(count)]
-
-    def targets(self, codes: Array) -> Array:
-        """Return what each one-against-the-rest output should score, -1 or +1, of shape (rows, outputs)."""
-        positives = [positive for positive, _ in self.sides()]
-        return np.where(codes[:, None] == positives, 1.0, -1.0)
 
     def codes(self, scores: Array) -> Array:
         """Return the number of each row's class."""
@@ -226,8 +217,3 @@ class Probabilities(Vote):
         if self.thresholds is None:
             return logits
         return logits - np.log(self.thresholds)
-
-
-def plain_head(classes: Array | None) -> Number | Vote:
-    """Return the head that takes scores as they are: a number without classes, and otherwise a vote."""
-    return Number() if classes is None else Vote(classes)

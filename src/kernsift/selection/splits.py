@@ -11,10 +11,7 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.data.sources import ArraySource, Objects
-from kernsift.fitting.copies import find_copies
 from kernsift.fitting.training import Training, find_units
-
-__all__ = ["find_copies", "hold_out", "make_folds", "training_folds"]
 
 Split = tuple[Array, Array]  # the training rows and the held-out rows
 

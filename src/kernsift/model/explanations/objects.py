@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from kernsift.compare.comparers import EditComparer, VectorComparer
-from kernsift.compare.learned import Learned
 from kernsift.compute.arrays import Array
 from kernsift.compute.devices import choose_backend
 from kernsift.compute.neighbours import nearest
@@ -73,14 +72,6 @@ def heaviest_objects(model: Model, count: int) -> pd.DataFrame:
     rows, sizes = object_sizes(model.expansion)
     order = np.argsort(-sizes, kind="stable")[:count]
     return identify(model, rows[order]).assign(row=rows[order], weight=sizes[order])
-
-
-def have_moved(model: Model) -> bool:
-    """Return whether training moved objects off their rows, so that each is shown by its nearest training row."""
-    return any(
-        isinstance(getattr(part.comparer, "embedding", None), Learned) and (part.numbers < 0).any()
-        for part in model.expansion.parts
-    )
 
 
 class Terms(NamedTuple):
