@@ -1,5 +1,7 @@
+import gzip
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -92,3 +94,15 @@ def test_a_refusal_for_memory_names_the_options(rings, command, monkeypatch):
     monkeypatch.setattr("kernsift.commands.fit.make_learner", refuse)
     write("train.csv", *rings(50))
     assert command("fit", "train.csv", "model")[0].endswith("raise --memory-mb to 900, or lower --max-objects")
+
+
+@pytest.mark.parametrize("name", ["train.csv", "data.svm"])
+def test_a_cache_that_cannot_be_written_costs_only_time(rings, command, svm_file, on_disk, monkeypatch, name):
+    X, y = rings(100)
+    write("train.csv", X, y)
+    svm_file(X, y)
+    Path(f"{name}.gz").write_bytes(gzip.compress(Path(name).read_bytes()))
+    words = "fit", f"{name}.gz", "model", "--C", 1, "--gamma", 0.5
+    wanted = command(*words)
+    monkeypatch.setenv("KERNSIFT_CACHE", f"{name}/not a folder")
+    assert wanted[0] is None and command(*words) == wanted

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and keeping what is made from them in the cache."""
 
+import atexit
 import bz2
 import gzip
 import hashlib
@@ -7,10 +8,12 @@ import lzma
 import os
 import secrets
 import shutil
+import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -69,12 +72,18 @@ def unpacked(path: Path) -> Path:
     """The file itself, or for gz, bz2 and xz its contents, unpacked once into the cache."""
     if path.exists() and not path.is_file():
         raise DataError(f"{path}: not a regular file; rows are read by position, so a pipe or folder will not do")
-    opener = OPENERS.get(path.suffix.lower())
-    if opener is None:
+    if path.suffix.lower() not in OPENERS:
         return path
-    target = cached("unpacked", path, Path(path.stem).suffix + ".unpacked")
+    ending = Path(path.stem).suffix + ".unpacked"
+    try:
+        return _unpack(path, cached("unpacked", path, ending))
+    except OSError:  # a cache that is full or cannot be written costs only time
+        return _unpack(path, _own_temporary_folder() / f"{digest(str(path.resolve()), stamp(path))}{ending}")
+
+
+def _unpack(path: Path, target: Path) -> Path:
     if not target.exists():
-        with atomic(target) as scratch, opener(path) as packed, open(scratch, "wb") as plain:
+        with atomic(target) as scratch, OPENERS[path.suffix.lower()](path) as packed, open(scratch, "wb") as plain:
             try:
                 shutil.copyfileobj(packed, plain, 1 << 20)
             except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
@@ -82,6 +91,14 @@ def unpacked(path: Path) -> Path:
                     raise
                 raise DataError(f"{path}: the archive is truncated or damaged ({error})") from None
     return target
+
+
+@cache
+def _own_temporary_folder() -> Path:
+    """A private folder that is deleted when this process ends."""
+    folder = tempfile.mkdtemp(prefix="kernsift-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def text_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
