@@ -10,22 +10,30 @@ from kernsift.compare.functions import RBF, Distance, Function, Linear
 from kernsift.compare.proteins import Window, are_windows, protein_functions
 from kernsift.compare.robust import Robust
 from kernsift.compare.text import TfIdf
+from kernsift.compute.arrays import Matrix
 from kernsift.compute.cpu import CPU
 from kernsift.compute.forms import Form, Kind
 from kernsift.data.sources import Objects, take
 
-WIDEST = 1 / 64  # the gamma, relative to the data's spread, of an RBF that acts like a low polynomial
-MAX_WIDTHS = 7  # of the other RBFs
+# An RBF's gamma is given relative to the summed variance of the vectors.
+WIDEST = 1 / 64  # an RBF this wide acts like a low polynomial, and so extrapolates a smooth trend
+WIDTH_STEP = 4.0  # the least ratio between the gammas of the other RBFs
+MAX_WIDTHS = 7  # of those
+MAX_GAMMA = 1e5
 MAX_DEFAULT_FUNCTIONS = MAX_WIDTHS + 3
+N_PROBES = 100  # rows from which the gap between neighbours is measured
+NEIGHBOUR = 3  # the gap is the distance to the nearest row after this many
 
 
 def default_embedding(objects: Objects) -> Embedding:
+    """Return the unfitted embedding that suits vectors and tables, protein windows, or other strings."""
     if objects.ndim == 2:
         return Robust()
     return Window("one-hot") if are_windows(objects) else TfIdf()
 
 
 def default_functions(objects: Objects) -> list[Function]:
+    """Return the functions that suit these training objects, of which there are at most `MAX_DEFAULT_FUNCTIONS`."""
     if objects.ndim == 2:
         return vector_functions(objects)
     if not all(isinstance(item, str | bytes) for item in objects):
@@ -34,7 +42,22 @@ def default_functions(objects: Objects) -> list[Function]:
 
 
 def text_functions(column: str | None = None) -> list[Function]:
-    """TF-IDF cosines of words and of letter triples."""
+    """Return the cosines between the TF-IDF vectors of words, and of letter triples.
+
+    Parameters
+    ----------
+    column : str, default=None
+        The column of a table that holds the text. None means that the objects are the strings.
+
+    Returns
+    -------
+    list of Function
+
+    Examples
+    --------
+    >>> [function.label for function in text_functions()]
+    ['cosine of words', 'cosine of letter triples']
+    """
     return [
         Linear(embedding=TfIdf(column), name="cosine of words"),
         Linear(embedding=TfIdf(column, letters=3), name="cosine of letter triples"),
@@ -42,21 +65,43 @@ def text_functions(column: str | None = None) -> list[Function]:
 
 
 def vector_functions(objects: Objects, embedding: Embedding | None = None) -> list[Function]:
-    """On standardised features: the dot product, the distance, and RBFs a factor of four or more apart, from
-    one as wide as the data to one as narrow as the gaps between neighbours.
+    """Return the dot product, the distance, and RBFs from wider than the data to as narrow as its gaps.
+
+    Parameters
+    ----------
+    objects : array, sparse matrix or data frame
+        The training objects, which decide the narrowest RBF.
+    embedding : Embedding, default=None
+        What the functions compare. None means the robustly scaled features.
+
+    Returns
+    -------
+    list of Function
+
+    Examples
+    --------
+    >>> [function.label for function in vector_functions(np.eye(5))]
+    ['dot product', 'distance', 'RBF 0.015625', 'RBF 0.25', 'RBF 1']
     """
     embedding = embedding or default_embedding(objects)
-    count = objects.shape[0]
     vectors = embedding.fit(objects).transform(objects)
-    probes = take(vectors, np.unique(np.linspace(0, count - 1, 100).astype(int)))
-    squares = -VectorComparer([0], embedding, [Form(Kind.SQUARED_DISTANCE)]).matrices(probes, vectors, CPU)[0]
-    squares[squares <= 0] = np.inf
-    gap = np.median(np.partition(squares, rank := min(3, count - 1), axis=1)[:, rank])
-    narrowest = np.clip(summed_variance(vectors) / gap, 1, 1e5)
-    powers = np.arange(-1, round(np.log(narrowest) / np.log(4)) + 1)
-    relatives = [WIDEST, *(4.0 ** powers[:: math.ceil(len(powers) / MAX_WIDTHS)]).tolist()]
+    narrowest = np.clip(summed_variance(vectors) / _squared_gap(vectors, embedding), 1, MAX_GAMMA)
+    powers = np.arange(-1, round(math.log(narrowest, WIDTH_STEP)) + 1)
+    stride = math.ceil(len(powers) / MAX_WIDTHS)
+    gammas = [WIDEST, *(WIDTH_STEP ** powers[::stride]).tolist()]
     return [
         Linear(embedding=embedding, name="dot product"),
         Distance(embedding=embedding, name="distance"),
-        *(RBF(embedding=embedding, relative=r, name=f"RBF {r:g}") for r in relatives),
+        *(RBF(embedding=embedding, relative=gamma, name=f"RBF {gamma:g}") for gamma in gammas),
     ]
+
+
+def _squared_gap(vectors: Matrix, embedding: Embedding) -> float:
+    """The typical squared distance from a row to its near neighbours, not counting its copies."""
+    n_rows = vectors.shape[0]
+    probes = take(vectors, np.unique(np.linspace(0, n_rows - 1, N_PROBES).astype(int)))
+    comparer = VectorComparer([0], embedding, [Form(Kind.SQUARED_DISTANCE)])
+    squares = -comparer.matrices(probes, vectors, CPU)[0]
+    squares[squares <= 0] = np.inf
+    rank = min(NEIGHBOUR, n_rows - 1)
+    return float(np.median(np.partition(squares, rank, axis=1)[:, rank]))
