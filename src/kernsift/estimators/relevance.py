@@ -89,7 +89,7 @@ class RelevanceClassifier(Classifier, RelevanceMachine):
 
     References
     ----------
-    N. A. Razin, thesis on the selective combination of pairwise comparisons in pattern recognition, 2013.
+    Razin's thesis of 2013 on the Relevance Object Machine. docs/methods.md gives the criterion and the search.
 
     Examples
     --------

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernsift.compute.arrays import Array
+from kernsift.compute.threads import one_blas_thread
 from kernsift.fitting.relevance import Fit, Problem
 from kernsift.fitting.selectivity import ROUGH_TOL, Criterion
 from kernsift.objectives.loss import SmoothLoss
@@ -39,6 +40,7 @@ class Growth:
             else:
                 yield self._refit(problem, subset, ROUGH_TOL)
 
+    @one_blas_thread()  # the steps are too small for threads, and the choices must not depend on their number
     def exact_fit(self, problem: Problem, beta: float, size: int, tol: float) -> Fit:
         sizes = self.sizes[: self.sizes.index(size) + 1]
         subset = deque(self._subsets(problem, beta, sizes, FINAL_SAMPLE), maxlen=1).pop()

@@ -18,7 +18,7 @@ from kernsift.selection.assessment import Verdict, judge
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-THREADS_ABOVE = 500  # rows; the work on smaller folds is mostly Python, which threads only slow
+THREADS_ABOVE = 1500  # rows; the work on smaller folds is mostly Python, which threads only slow
 
 
 class Fold(NamedTuple):
