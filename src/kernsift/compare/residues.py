@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from kernsift.compare.encoding import Encoded
 from kernsift.compare.proteins import AMINO_ACIDS, PERIODS, Window, residue_codes
 from kernsift.compute.records import record
@@ -11,8 +9,8 @@ from kernsift.data.proteins import WINDOW
 from kernsift.data.sources import Objects
 
 # How strongly the residues near the centre repeat with the periods of a strand and of a helix. A sum over positions
-# cannot express an amplitude, so these are columns of their own.
-AMPLITUDES = [Window("scales", amplitudes=PERIODS, sigma=sigma, centre=0.0, scale=1.0) for sigma in (2, 4)]
+# cannot express an amplitude, so these are columns of their own. Further widths gained nothing on held-out chains.
+AMPLITUDES = Window("scales", amplitudes=PERIODS, sigma=3, centre=0.0, scale=1.0)
 
 
 @record("residues")
@@ -27,5 +25,4 @@ class Residues:
 
     def transform(self, objects: Objects) -> Encoded:
         """Encode windows of 35 letters."""
-        numbers = np.hstack([window.transform(objects) for window in AMPLITUDES])
-        return Encoded(numbers, residue_codes(objects), [])
+        return Encoded(AMPLITUDES.transform(objects), residue_codes(objects), [])
