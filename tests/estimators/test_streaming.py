@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from kernsift import StreamingRelevanceClassifier, StreamingRelevanceRegressor, open_libsvm
-from kernsift.compare import RBF
+from kernsift.compare import RBF, Linear, Standardised
 from kernsift.data.formats.libsvm_text import TextFile
 from kernsift.fitting import passes, weights
 from kernsift.selection import streaming
@@ -137,5 +137,6 @@ def test_skewed_features_keep_their_trend_and_need_few_passes():
     random = np.random.default_rng(0)
     X = random.lognormal(sigma=1.5, size=(80_000, 5))
     y = X[:, 0] + X[:, 1] + random.normal(size=len(X))
-    model = StreamingRelevanceRegressor(max_objects=100).fit(X[:70_000], y[:70_000])
+    functions = [RBF(embedding=Standardised()), Linear(embedding=Standardised())]
+    model = StreamingRelevanceRegressor(functions, max_objects=100).fit(X[:70_000], y[:70_000])
     assert 0 < model.n_passes_ < 16 and np.mean((model.predict(X[70_000:]) - y[70_000:]) ** 2) < 1.2

@@ -16,18 +16,18 @@ from kernsift.compare.encoding import Encoded, Encoding
 from kernsift.compare.proteins import are_windows
 from kernsift.compare.residues import Residues
 from kernsift.compare.text import TfIdf
-from kernsift.compute.arrays import Array, Matrix, dense
+from kernsift.compute.arrays import Array, Matrix
 from kernsift.compute.jit import compiled
 from kernsift.compute.records import record
 from kernsift.data.sources import Objects
 
 # The time of a training step grows with the lines of the table, so wide data gets fewer knots and columns.
-MAX_COLUMNS = 2048
+MAX_RARE_COLUMNS, RARE_SHARE = 4096, 0.1
 MAX_LINES = 4096
 MIN_KNOTS, MAX_KNOTS = 4, 64
 # A column is discrete, like one of days or of prices, if its median value comes this often. Then every value is a knot,
 # up to this many times the usual number.
-DISCRETE_REPEATS, DISCRETE_KNOTS = 5, 12
+DISCRETE_REPEATS, DISCRETE_KNOTS = 10, 12
 
 
 @record("basis")
@@ -49,7 +49,7 @@ class Basis:
     Examples
     --------
     >>> X = np.array([[1.0], [2.0], [4.0]])
-    >>> basis = Basis.fit(X, residuals=np.zeros((3, 1)))
+    >>> basis = Basis.fit(X)
     >>> basis.knots.tolist()
     [1.0, 2.0, 4.0, nan]
     >>> basis.expand(np.array([[3.0], [99.0], [np.nan]])).toarray().tolist()
@@ -62,15 +62,13 @@ class Basis:
     knots: Array
 
     @staticmethod
-    def fit(objects: Objects, residuals: Array) -> "Basis":
-        """Place the knots.
+    def fit(objects: Objects) -> "Basis":
+        """Place the knots. The labels play no part, so held-out rows may be among the objects.
 
         Parameters
         ----------
         objects : matrix, data frame or array of strings
             The training rows, or a sample of them.
-        residuals : ndarray of shape (n_rows, n_outputs)
-            What a constant leaves of the targets. Of too many columns, those most correlated with it are kept.
 
         Returns
         -------
@@ -78,7 +76,7 @@ class Basis:
         """
         reader = _fit_reader(objects)
         numbers, _ = _read(reader, objects)
-        columns = _candidate_columns(numbers, residuals)
+        columns = _candidate_columns(numbers)
         by_column = sparse.csc_array(select_columns(numbers, columns))
         n_knots = int(np.clip(MAX_LINES // max(len(columns), 1), MIN_KNOTS, MAX_KNOTS))
         used, lines = [], []
@@ -136,21 +134,16 @@ def _read(reader: Any, objects: Objects) -> tuple[Matrix, Array]:
     return sparse.hstack([sparse.csr_array(found.numbers), *found.blocks], format="csr"), found.codes
 
 
-def _candidate_columns(numbers: Matrix, residuals: Array) -> Array:
-    """Return the columns that are not all zeros, or the `MAX_COLUMNS` of them most correlated with the residuals."""
+def _candidate_columns(numbers: Matrix) -> Array:
+    """Return the columns that are not all zeros. Of very many, such as the words of texts, the rarest are left out."""
     if sparse.issparse(numbers):
-        columns = np.unique(numbers.indices[numbers.data != 0])
+        columns, counts = np.unique(numbers.indices[numbers.data != 0], return_counts=True)
     else:
-        columns = np.flatnonzero(numbers.any(axis=0))
-    if len(columns) <= MAX_COLUMNS:
-        return columns
-    filled = sparse.csr_array(select_columns(numbers, columns), dtype=np.float64, copy=True)
-    np.nan_to_num(filled.data, copy=False)
-    squares = filled.power(2).sum(axis=0)
-    variation = squares - filled.sum(axis=0) ** 2 / filled.shape[0]
-    covariances = dense(filled.T @ (residuals - residuals.mean(axis=0)))
-    strengths = np.square(covariances).sum(axis=1) / np.maximum(variation, 1e-12 * squares + 1e-300)
-    return np.sort(columns[np.argsort(-strengths, kind="stable")[:MAX_COLUMNS]])
+        columns, counts = np.arange(numbers.shape[1]), np.count_nonzero(numbers, axis=0)
+    too_rare = 0
+    if len(columns) > MAX_RARE_COLUMNS:
+        too_rare = min(np.sort(counts)[-MAX_RARE_COLUMNS - 1], RARE_SHARE * numbers.shape[0])
+    return columns[counts > too_rare]
 
 
 def _place_knots(non_zeros: Array, n_zeros: int, n_knots: int) -> Array:

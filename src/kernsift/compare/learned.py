@@ -1,6 +1,7 @@
 """An embedding that is learned from the labels."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +38,7 @@ class Learned(Embedding):
     basis : Basis
         Which lines of the table each value takes.
     table : ndarray of shape (n_lines, n_dimensions)
+        In half or single precision.
 
     Examples
     --------
@@ -61,7 +63,7 @@ class Learned(Embedding):
         from kernsift.solvers.stochastic.descent import Problem
         from kernsift.solvers.stochastic.stopping import at_stop, best_stop, make_plan, usual_objects, watch
 
-        basis = Basis.fit(objects, loss.residuals())
+        basis = Basis.fit(objects)
         problem = Problem(basis.expand(objects), basis.starts, basis.knots, loss)
         rng = np.random.default_rng(self.seed)
         rows = rng.permutation(len(loss))
@@ -72,4 +74,9 @@ class Learned(Embedding):
         return replace(self, basis=basis, table=at_stop(run, best_stop([run])).table)
 
     def transform(self, objects: Objects) -> Array:
-        return self.basis.expand(objects) @ self.table
+        return self.basis.expand(objects) @ self.single_table
+
+    @cached_property
+    def single_table(self) -> Array:
+        """The table in single precision."""
+        return self.table.astype(np.float32, copy=False)

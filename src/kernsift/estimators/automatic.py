@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import is_classifier
 
+from kernsift.compare.robust import Robust
 from kernsift.compute.budget import OverBudget
 from kernsift.estimators.base import Classifier, Learner, Regressor
 from kernsift.estimators.relevance import RelevanceClassifier, RelevanceRegressor
@@ -11,8 +12,9 @@ from kernsift.estimators.streaming import (
     StreamedLearner,
     StreamingRelevanceClassifier,
     StreamingRelevanceRegressor,
-    has_columns,
+    can_learn_function,
 )
+from kernsift.estimators.svc import SVC
 from kernsift.fitting.training import Training
 from kernsift.model.predictor import Model
 from kernsift.selection.assessment import Verdict, choose, is_better
@@ -48,18 +50,19 @@ class AutoMachine(StreamedLearner):
         self._require("max_objects", 1, whole=True, also=(None,))
         data = self._training(X, y, sample_weight, groups, precomputed=self._precomputed)
         is_small = data.n_usable <= RELEVANCE_UP_TO
-        if self.functions is not None or not has_columns(data):
-            in_memory = is_small or data.inputs.kind == "stack"
-            self._adopt(self._machine(in_memory).fit(X, y, sample_weight, groups).model_)
+        has_columns = data.inputs.kind in ("vectors", "table") and self.functions is None
+        wants_svm = is_classifier(self) and has_columns and self.max_objects is None and len(data) <= SVM_UP_TO
+        if self.functions is not None or not can_learn_function(data):
+            plain = self._svm() if wants_svm else self._machine(in_memory=is_small or data.inputs.kind == "stack")
+            self._adopt(plain.fit(X, y, sample_weight, groups).model_)
             return self
 
         job, metric = self._job(data, self.max_objects), self._metric(data)
         learn = local_candidates if self.max_objects is None else small_candidates
         folds, candidates = learn(job, self._head(data))
         n_small = 1
-        wants_svm = is_classifier(self) and self.max_objects is None and data.inputs.kind != "objects"
         try:
-            if wants_svm and len(data) <= SVM_UP_TO:
+            if wants_svm:
                 candidates += svm_candidates(job, folds, candidates, metric)
             elif is_small:
                 machine = self._machine(in_memory=True).set_params(cv=folds)
@@ -71,7 +74,7 @@ class AutoMachine(StreamedLearner):
         verdicts, held_out = judge_all(data, candidates, metric)
         best = _choose(verdicts, n_small)
         expansion, about = candidates[best].finish()
-        self._finish(data, expansion, candidates[best].head, held_out[best], **about)
+        self._finish(data, expansion, candidates[best].head, held_out[best], device=job.backend.name, **about)
         return self
 
     def _adopt(self, model: Model) -> None:
@@ -95,6 +98,13 @@ class AutoMachine(StreamedLearner):
         else:
             kind = RelevanceRegressor if in_memory else StreamingRelevanceRegressor
         return kind(**self.get_params(deep=False))
+
+    def _svm(self) -> Learner:
+        """A tuned SVM, with this estimator's settings."""
+        settings = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
+        svm = SVC(C="cv", gamma="cv", probability=True, embedding=Robust(), **settings)
+        svm.most_probable = True
+        return svm
 
     def _as_candidate(self, machine: Learner, data: Training) -> Candidate:
         about = {name: machine.model_.about[name] for name in ("selectivity", "beta")}

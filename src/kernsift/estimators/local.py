@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from kernsift.estimators.base import Classifier, Regressor
-from kernsift.estimators.streaming import StreamedLearner, has_columns
+from kernsift.estimators.streaming import MAX_VALUES_A_ROW, StreamedLearner, can_learn_function
 from kernsift.selection.assessment import choose
 from kernsift.selection.candidates import judge_all, local_candidates
 
@@ -28,16 +28,16 @@ class LocalMachine(StreamedLearner):
         self
         """
         data = self._training(X, y, sample_weight, groups)
-        if not has_columns(data):
-            raise ValueError("a local model needs vectors, a table or protein windows; use a relevance machine")
+        if not can_learn_function(data):
+            raise ValueError(f"a local model needs protein windows, or rows of at most {MAX_VALUES_A_ROW:,} values")
         job = self._job(data, max_objects=None)
         _, candidates = local_candidates(job, self._head(data))
         verdicts, held_out = judge_all(data, candidates, self._metric(data))
         best = choose(verdicts)
         expansion, about = candidates[best].finish()
         self._check_gap(about["gap"], job.tol)
-        self.n_cells_ = about["cells"]
-        self._finish(data, expansion, candidates[best].head, held_out[best], **about)
+        self.n_cells_ = about.get("cells", 0)
+        self._finish(data, expansion, candidates[best].head, held_out[best], device=job.backend.name, **about)
         return self
 
 

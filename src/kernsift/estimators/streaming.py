@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from kernsift.compare.families import default_functions
 from kernsift.compare.functions import as_functions
@@ -25,6 +26,8 @@ from kernsift.solvers.convergence import warn_unconverged
 
 USUAL_MEMORY_MB = 2048
 USUAL_TOL = 2e-4
+MAX_VALUES_A_ROW = 1024  # that are not zero; a step of descent costs each of them a look-up
+PROBE_ROWS = 100
 PASSES_WORK = 1000  # multiplications for each pair of a row and an object, over a whole fit
 
 
@@ -52,10 +55,15 @@ class StreamedLearner(Learner):
             warn_unconverged(type(self).__name__, gap, tol)
 
 
-def has_columns(data: Training) -> bool:
-    """Return whether a function can be learned: the objects are vectors, rows of a table or protein windows."""
-    objects = data.objects(data.sample(100, np.random.default_rng(0)))
-    return data.inputs.kind != "stack" and (objects.ndim == 2 or (objects.ndim == 1 and are_windows(objects)))
+def can_learn_function(data: Training) -> bool:
+    """Return whether the objects are protein windows, or vectors or rows of a table that are not too full."""
+    objects = data.objects(data.sample(PROBE_ROWS, np.random.default_rng(0)))
+    if objects.ndim != 2:
+        return objects.ndim == 1 and are_windows(objects)
+    if hasattr(objects, "iloc"):
+        return objects.shape[1] <= MAX_VALUES_A_ROW
+    n_values = objects.count_nonzero() if sparse.issparse(objects) else np.count_nonzero(objects)
+    return n_values <= MAX_VALUES_A_ROW * objects.shape[0]
 
 
 class StreamingMachine(StreamedLearner):
@@ -87,10 +95,13 @@ class StreamingMachine(StreamedLearner):
         job = self._job(data, self.max_objects, self.tol)
         if self.functions is not None:
             found = with_given_functions(job, as_functions(self.functions))
-        elif has_columns(data):
-            found = with_learned_function(job, learn_folds(job))
+        elif can_learn_function(data):
+            folds = learn_folds(job)
+            found = with_learned_function(job, folds, [folds.on_all_rows()])
         else:
-            found = with_given_functions(job, default_functions(data.objects(data.usable()[:100])))
+            found = with_given_functions(
+                job, default_functions(data.objects(data.sample(10 * PROBE_ROWS, np.random.default_rng(0))))
+            )
         self._check_gap(found.fitted.gap, self.tol)
         _, self.objective_, self.gap_, self.n_passes_ = found.fitted
         self.beta_, self.penalties_ = found.beta, found.penalties
@@ -114,7 +125,8 @@ class StreamingRelevanceClassifier(Classifier, StreamingMachine):
     Parameters
     ----------
     functions : list of comparison functions or callables, default=None
-        None learns the function. For a list of texts it means `text_functions()`.
+        None learns the function. For a list of texts, or rows of more than 1,024 values that are not zero, it
+        means the plain functions of a relevance machine.
     max_objects : int, default=None
         None means as many as the rows can support and the memory can hold, and at most 1,000.
     class_weight : dict or "balanced", default=None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,19 +17,19 @@ from kernsift.compute.threads import map_threads
 from kernsift.data.sources import BLOCK_BYTES
 from kernsift.fitting.passes import Terms
 from kernsift.fitting.training import Training
-from kernsift.fitting.weights import Fitted, fit_weights
 from kernsift.model.expansion import Expansion, Part
 from kernsift.objectives.loss import SmoothLoss
 from kernsift.solvers.quasi_newton import Ridge
 from kernsift.solvers.stochastic.descent import Checkpoint, Problem
 
 KNOT_ROWS = 50_000  # from which the knots are placed
-SAMPLE_SHARE = 1 / 6  # of the budget, for the rows in the basis; they exist twice while they are joined
+SAMPLE_SHARE = 1 / 4  # of the budget, for the rows in the basis; they exist twice while they are joined
 ROW_OVERHEAD = 64  # bytes of labels, weights and row numbers that go with each
 NEAREST_AMONG = 100_000  # rows, among which an object finds the one that names it
 GAUSSIAN, DOT_PRODUCT = Form(Kind.RBF), Form(Kind.LINEAR)
 FUNCTION_NAMES = ("learned RBF", "learned dot product")
-BETA = 30.0  # the ridge term is worth this many rows that agree with the descent
+SINGLE_ALLOWANCE = 1e-4  # the rounding error allowed in a comparison; descent itself is no more exact
+VARIANCE_ROWS, LEAST_VARIANCE = 500, 1e-6
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Sample:
         row_bytes = max(data.source.row_bytes, 1)
         rows = data.sample(min(KNOT_ROWS, max(int(budget / 16 / row_bytes), 100)), rng)
         objects = data.objects(rows)
-        basis = Basis.fit(objects, loss[rows].residuals())
+        basis = Basis.fit(objects)
         design = basis.expand(objects)
         if len(rows) < data.n_usable:
             size = int(SAMPLE_SHARE * budget / (size_in_bytes(design) / len(rows) + ROW_OVERHEAD))
@@ -67,56 +66,59 @@ class Sample:
         return Sample(rows, basis, Problem(design, basis.starts, basis.knots, loss[rows]))
 
 
-class LearnedModel(NamedTuple):
-    """An expansion of learned functions, how its convex fit ended, and the ridge penalty of each function."""
+@dataclass(frozen=True)
+class LearnedTerms:
+    """The average of some learned functions, as the terms of a convex fit.
 
-    expansion: Expansion
-    embeddings: list[Learned]
-    fitted: Fitted
-    beta: float
-    penalties: Array
-
-
-def fit_learned_weights(
-    data: Training,
-    loss: SmoothLoss,
-    sample: Sample,
-    checkpoints: Sequence[Checkpoint],
-    backend: Backend,
-    tol: float,
-    budget: float,
-) -> LearnedModel:
-    """Average the checkpoints into one model, and fit its weights on all the rows.
-
-    The embedding has already fitted the rows that it saw, so free weights would trust it too much. The ridge term
-    therefore pulls them towards those of the descent, and not towards zero.
+    Attributes
+    ----------
+    embeddings : list of Learned
+    terms : Terms
+        For each embedding, a Gaussian on each object, and then a dot product with each axis.
+    start : ndarray of shape (n_terms, n_outputs)
+        The weights that descent found.
+    variances : ndarray of shape (n_functions,)
+        Of each function's comparisons.
     """
-    embeddings = [Learned(basis=sample.basis, table=checkpoint.table) for checkpoint in checkpoints]
-    parts, weights, intercept = [], [], 0.0
-    for number, (checkpoint, embedding) in enumerate(zip(checkpoints, embeddings, strict=True)):
-        network = checkpoint.network
-        axes = np.eye(len(network.centre), dtype=np.float32)
-        numbers = _nearest_rows(sample, checkpoint)
-        parts.append(_unweighted(VectorComparer([2 * number], embedding, [GAUSSIAN]), network.objects, numbers))
-        parts.append(
-            _unweighted(VectorComparer([2 * number + 1], embedding, [DOT_PRODUCT]), axes, np.full(len(axes), -1))
-        )
-        weights += [network.weights, network.linear.T]
-        intercept += checkpoint.constant + network.intercept - network.linear @ network.centre
-    start = np.vstack([intercept, *weights]) / len(checkpoints)
 
-    terms = Terms(parts, backend, allowance=0 if loss.is_quadratic else 1e-4)
-    columns = terms.columns(data.objects(data.sample(1000, np.random.default_rng(0))))
-    variances = np.array([columns[span].var(axis=1).mean() for span in terms.spans])
-    beta = BETA * len(checkpoints) * float(loss.weights.mean())
-    penalties = beta * np.maximum(variances, 1e-6)
-    by_term = np.repeat([0, *penalties], [1, *(len(part.numbers) for part in parts)])
-    fitted = fit_weights(data, loss, terms, start, Ridge(by_term, start), tol, budget)
+    embeddings: list[Learned]
+    terms: Terms
+    start: Array
+    variances: Array
 
-    found = [fitted.weights[span] for span in terms.spans]
-    joined = [_joined(*each) for each in zip(parts[::2], found[::2], found[1::2], strict=True)]
-    expansion = Expansion(joined, fitted.weights[0], _names(len(checkpoints)))
-    return LearnedModel(expansion, embeddings, fitted, beta, penalties)
+    @staticmethod
+    def of(data: Training, sample: Sample, checkpoints: Sequence[Checkpoint], backend: Backend) -> "LearnedTerms":
+        """Return the terms of these checkpoints."""
+        # The table is most of a model's file. Half precision rounds it by far less than the noise of descent.
+        embeddings = [Learned(basis=sample.basis, table=each.table.astype(np.float16)) for each in checkpoints]
+        parts: list[Part] = []
+        weights, intercepts = [], []
+        for checkpoint, embedding in zip(checkpoints, embeddings, strict=True):
+            network = checkpoint.network
+            axes = np.eye(len(network.centre), dtype=np.float32)
+            gaussian = VectorComparer([len(parts)], embedding, [GAUSSIAN])
+            dot_product = VectorComparer([len(parts) + 1], embedding, [DOT_PRODUCT])
+            parts.append(_unweighted(gaussian, network.objects, _nearest_rows(sample, checkpoint)))
+            parts.append(_unweighted(dot_product, axes, np.full(len(axes), -1)))
+            weights += [network.weights, network.linear.T]
+            intercepts.append(checkpoint.constant + network.intercept - network.linear @ network.centre)
+        start = np.vstack([np.sum(intercepts, axis=0), *weights]) / len(checkpoints)
+
+        terms = Terms(parts, backend, SINGLE_ALLOWANCE)
+        columns = terms.columns(data.objects(data.sample(VARIANCE_ROWS, np.random.default_rng(0))))
+        variances = [max(columns[span].var(axis=1).mean(), LEAST_VARIANCE) for span in terms.spans]
+        return LearnedTerms(embeddings, terms, start, np.array(variances))
+
+    def ridge(self, beta: float) -> Ridge:
+        """Return the ridge term that pulls each weight, the intercept too, towards where descent left it."""
+        sizes = [len(part.numbers) for part in self.terms.parts]
+        return Ridge(beta * np.repeat([1, *self.variances], [1, *sizes]), self.start)
+
+    def expansion(self, weights: Array) -> Expansion:
+        """Return the expansion that has these weights."""
+        found = [weights[span] for span in self.terms.spans]
+        parts = [_joined(*each) for each in zip(self.terms.parts[::2], found[::2], found[1::2], strict=True)]
+        return Expansion(parts, weights[0], [*FUNCTION_NAMES] * len(parts))
 
 
 def _nearest_rows(sample: Sample, checkpoint: Checkpoint) -> Array:
@@ -140,11 +142,5 @@ def _joined(gaussians: Part, weights: Array, linear: Array) -> Part:
     both = np.zeros((2, n_objects + n_outputs, n_outputs))
     both[0, :n_objects] = weights
     both[1, n_objects:] = np.diag(lengths)
-    stored = np.vstack([gaussians.stored, (linear / lengths).T])
+    stored = np.vstack([gaussians.stored, (linear / lengths).T], dtype=np.float32)
     return Part(comparer, stored, np.append(gaussians.numbers, np.full(n_outputs, -1)), both)
-
-
-def _names(n_embeddings: int) -> list[str]:
-    if n_embeddings == 1:
-        return list(FUNCTION_NAMES)
-    return [f"{name} {number + 1}" for number in range(n_embeddings) for name in FUNCTION_NAMES]

@@ -1,17 +1,18 @@
 """The last step of a streamed fit: with the objects and functions fixed, the convex fit of the weights on all rows."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import cho_solve, solve_triangular
 
 from kernsift.compute.arrays import Array, spans
 from kernsift.data.files import digest
 from kernsift.data.sources import BLOCK_BYTES
 from kernsift.fitting.passes import HESSIAN_ROWS, Passes, Terms, Totals
-from kernsift.fitting.scratch import scratch_folder
+from kernsift.fitting.scratch import Scratch, scratch_folder
 from kernsift.fitting.training import Training
 from kernsift.objectives.loss import SmoothLoss
 from kernsift.solvers.quasi_newton import Factor, Minimum, Ridge, factorise, minimise
@@ -57,11 +58,8 @@ def fit_weights(
     -------
     Fitted
     """
-    block_bytes = budget / BLOCKS_IN_BUDGET
-    if terms.backend.name == "cpu":
-        block_bytes = min(block_bytes, BLOCK_BYTES / 2)
     with scratch_folder(_key(data, terms, start)) as scratch:
-        passes = Passes(data, loss, terms, scratch, block_bytes)
+        passes = Passes(data, loss, terms, scratch, _block_bytes(terms, budget))
         probes = np.zeros((len(start), 0))
 
         @lru_cache(LATER_ROUNDS)
@@ -81,6 +79,24 @@ def fit_weights(
             probes = _leverage_probes(factor, np.random.default_rng(number))
             totals_at.cache_clear()
     return Fitted(*found, passes.count)
+
+
+def newton_steps(
+    data: Training, loss: SmoothLoss, terms: Terms, start: Array, ridges: Sequence[Ridge], budget: float
+) -> list[Array]:
+    """Return where one Newton step from `start` leads under each ridge term. All share one pass."""
+    totals = Passes(data, loss, terms, Scratch(None), _block_bytes(terms, budget))(start, start[:, :0])
+    hessian = _hessian(data, terms, totals)
+    return [
+        start - cho_solve(factorise(hessian, ridge.penalties), totals.gradient + ridge.gradient(start))
+        for ridge in ridges
+    ]
+
+
+def _block_bytes(terms: Terms, budget: float) -> float:
+    """A device gets the largest blocks that the budget allows. Threads get small ones, which fit their caches."""
+    largest = budget / BLOCKS_IN_BUDGET
+    return min(largest, BLOCK_BYTES / 2) if terms.backend.name == "cpu" else largest
 
 
 def _key(data: Training, terms: Terms, start: Array) -> str | None:

@@ -58,7 +58,7 @@ def small_candidates(job: Streaming, head: Head) -> tuple[list[Split], list[Cand
     folds = learn_folds(job)
 
     def finish() -> Finished:
-        found = with_learned_function(job, folds)
+        found = with_learned_function(job, folds, [folds.on_all_rows()])
         return found.expansion, {"gap": found.fitted.gap}
 
     held_out = HeldOut(*folds.held_out())

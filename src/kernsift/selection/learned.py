@@ -1,23 +1,27 @@
-"""The search for a learned comparison function: how smooth it starts, and when its descent stops."""
+"""The search for a learned comparison function: its shape, when its descent stops, and the ridge term after it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from kernsift.compute.arrays import Array
+from kernsift.compute.backend import Backend
 from kernsift.compute.progress import progress
 from kernsift.compute.threads import map_threads
-from kernsift.fitting.learned import Sample
+from kernsift.fitting.learned import LearnedTerms, Sample
 from kernsift.fitting.training import Training
+from kernsift.fitting.weights import newton_steps
+from kernsift.objectives.loss import SmoothLoss
 from kernsift.selection.splits import Split, hold_out, training_folds
 from kernsift.solvers.stochastic.descent import Checkpoint, Plan, descend
-from kernsift.solvers.stochastic.stopping import ROUGH, SMOOTH, Run, Stop, at_stop, best_stop, make_plan, watch
+from kernsift.solvers.stochastic.stopping import BENDING, STIFF, Run, Stop, at_stop, best_stop, make_plan, watch
 
 ENOUGH_HELD_OUT = 2500  # rows; an accuracy is then good to about a point, and a difference to much less
 ONE_SPLIT_ABOVE = 100_000  # rows; then the held-out ones are too few to be missed, and an average gains little
 TRIAL_ROWS = 20_000  # the smoothness is chosen by runs no longer than those for this many rows
+RIDGE_ROWS = np.geomspace(1e3, 1e-4, 8)  # what the ridge term may be worth, in multiples of the training rows
 AVERAGED = 3  # folds, where their functions are to be averaged
 
 
@@ -79,7 +83,7 @@ class LearnedFolds:
 def search_learned(data: Training, sample: Sample, n_objects: int, seed: int, to_average: bool) -> LearnedFolds:
     """Learn a function in each of a few folds.
 
-    A rough and a smooth start are tried on the first fold, and the better is used in the others. All folds then stop
+    Two shapes are tried on the first fold, and the better is used in the others. All folds then stop
     at the checkpoint that is best for their held-out rows together.
 
     Parameters
@@ -106,10 +110,10 @@ def search_learned(data: Training, sample: Sample, n_objects: int, seed: int, to
         return list(progress(map_threads(run, jobs), len(jobs), "learning the function"))
 
     n_rows = len(sample.rows)
-    starts = [make_plan(min(n_rows, TRIAL_ROWS), n_objects, roughness) for roughness in (ROUGH, SMOOTH)]
+    starts = [make_plan(min(n_rows, TRIAL_ROWS), n_objects, shape) for shape in (BENDING, STIFF)]
     trials = run_all([(0, start) for start in starts])
     winner = int(np.argmin([trial.losses.min() for trial in trials]))
-    plan = make_plan(n_rows, n_objects, starts[winner].roughness)
+    plan = make_plan(n_rows, n_objects, starts[winner].shape)
     runs = [trials[winner]] if plan == starts[winner] else []
     runs += run_all([(number, plan) for number in range(len(runs), len(folds))])
 
@@ -117,6 +121,26 @@ def search_learned(data: Training, sample: Sample, n_objects: int, seed: int, to
     checkpoints = [at_stop(each, stop) for each in runs]
     scores = [each.scores(sample.problem.design[held]) for each, (_, held) in zip(checkpoints, folds, strict=True)]
     return LearnedFolds(sample, folds, checkpoints, scores, plan, stop, seed)
+
+
+def choose_ridge(data: Training, loss: SmoothLoss, folds: LearnedFolds, backend: Backend, budget: float) -> float:
+    """Return the `beta` of the last, convex step, judged by one Newton step on the first fold.
+
+    Where descent stopped early, fitting the weights freely would undo that. So the strongest ridge term stays, unless
+    the held-out rows prefer a weaker one by more than a standard error.
+    """
+    kept, held = (folds.sample.rows[positions] for positions in folds.folds[0])
+    weights = np.zeros(len(loss))
+    weights[kept] = loss.weights[kept]
+    learned = LearnedTerms.of(data, folds.sample, folds.checkpoints[:1], backend)
+    betas = RIDGE_ROWS * weights.sum()
+    ridges = [learned.ridge(beta) for beta in betas]
+    steps = newton_steps(data, replace(loss, weights=weights), learned.terms, learned.start, ridges, budget)
+    held = held[:: math.ceil(len(held) / (4 * ENOUGH_HELD_OUT))]
+    columns = learned.terms.columns(data.objects(held))
+    losses = np.array([loss[held].by_row(columns.T @ step) for step in steps])
+    gains = losses[0] - losses
+    return float(betas[np.argmax(gains.mean(axis=1) - gains.std(axis=1) / math.sqrt(len(held)))])
 
 
 def _make_folds(data: Training, rows: Array, seed: int) -> list[Split]:

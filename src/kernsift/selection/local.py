@@ -17,13 +17,12 @@ from kernsift.compute.arrays import Array
 from kernsift.compute.forms import Form, Kind
 from kernsift.compute.neighbours import nearest
 from kernsift.fitting.cells import BORDER_SHARE, CellProblem, Cells, fit_cells
-from kernsift.fitting.learned import fit_learned_weights
 from kernsift.fitting.spaces import joint_space, plain_space
 from kernsift.model.expansion import Expansion
 from kernsift.model.local import LocalPart, rows_by_cell
 from kernsift.selection.blend import Blend, blend
 from kernsift.selection.learned import LearnedFolds
-from kernsift.selection.streaming import Streaming
+from kernsift.selection.streaming import Streaming, with_learned_function
 from kernsift.solvers.stochastic.descent import Checkpoint, Problem
 
 RIDGES = (0.03, 0.5)
@@ -85,21 +84,21 @@ def finish_local(
     job: Streaming, folds: LearnedFolds, search: LocalSearch, chosen: Option
 ) -> tuple[Expansion, dict[str, Any]]:
     """Return the chosen option's expansion on all the rows, with its number of cells and the gap of its convex fit."""
-    learned = fit_learned_weights(job.data, job.loss, folds.sample, folds.checkpoints, job.backend, job.tol, job.budget)
+    learned = with_learned_function(job, folds, folds.checkpoints)
     factors, constant = chosen.blend.factors, folds.checkpoints[0].constant
     expansion = learned.expansion
     parts = [replace(part, weights=factors[0] * part.weights) for part in expansion.parts if factors[0]]
     intercept = constant + factors[0] * (expansion.intercept - constant)
-    names, n_cells = list(expansion.functions), 0
+    names, about = list(expansion.functions), {"gap": learned.fitted.gap}
     if factors[1:].any():
         table = search.plain
         if chosen.space == "joint":
             table = joint_space(folds.sample.problem, table, [each.table for each in folds.checkpoints])
         local = _local_part(job, folds, table, factors[1:], len(names))
         parts.append(local)
-        n_cells = len(local.centres)
+        about["cells"] = len(local.centres)
         names.append(f"cells in the {chosen.space} space")
-    return Expansion(parts, intercept, names), {"cells": n_cells, "gap": learned.fitted.gap}
+    return Expansion(parts, intercept, names), about
 
 
 def _affordable_rows(job: Streaming, rows: Array, table: Array, rng: np.random.Generator) -> Array:

@@ -17,7 +17,7 @@ from kernsift.compute.backend import Backend
 from kernsift.compute.budget import require_memory
 from kernsift.compute.threads import one_blas_thread
 from kernsift.fitting.dictionary import make_entries
-from kernsift.fitting.learned import Sample, fit_learned_weights
+from kernsift.fitting.learned import LearnedTerms, Sample
 from kernsift.fitting.passes import Terms
 from kernsift.fitting.pursuit import Pursuit
 from kernsift.fitting.training import Training
@@ -25,10 +25,11 @@ from kernsift.fitting.weights import Fitted, fit_weights
 from kernsift.model.expansion import Expansion
 from kernsift.objectives.loss import SmoothLoss
 from kernsift.selection.assessment import HeldOut
-from kernsift.selection.learned import LearnedFolds, search_learned
+from kernsift.selection.learned import LearnedFolds, choose_ridge, search_learned
 from kernsift.selection.pursuit import search_terms
 from kernsift.selection.splits import hold_out
 from kernsift.solvers.quasi_newton import Ridge
+from kernsift.solvers.stochastic.descent import Checkpoint
 from kernsift.solvers.stochastic.stopping import usual_objects
 
 USUAL_MAX_OBJECTS = 1000
@@ -102,19 +103,18 @@ def learn_folds(job: Streaming, most_objects: int = USUAL_MAX_OBJECTS, to_averag
     return search_learned(job.data, sample, n_objects, job.seed, to_average)
 
 
-def with_learned_function(job: Streaming, folds: LearnedFolds) -> Found:
-    """Return the model of one learned function."""
-    learned = fit_learned_weights(
-        job.data, job.loss, folds.sample, [folds.on_all_rows()], job.backend, job.tol, job.budget
-    )
-    embedding, names = learned.embeddings[0], learned.expansion.functions
-    functions: list[Function] = [
-        RBF(1.0, embedding=embedding, name=names[0]),
-        Linear(embedding=embedding, name=names[1]),
-    ]
-    return Found(
-        learned.expansion, functions, HeldOut(*folds.held_out()), learned.fitted, learned.beta, learned.penalties
-    )
+def with_learned_function(job: Streaming, folds: LearnedFolds, checkpoints: Sequence[Checkpoint]) -> Found:
+    """Return the average of these learned functions, with its weights fitted on all the rows."""
+    with one_blas_thread():
+        beta = len(checkpoints) * choose_ridge(job.data, job.loss, folds, job.backend, job.budget)
+        learned = LearnedTerms.of(job.data, folds.sample, checkpoints, job.backend)
+        fitted = fit_weights(job.data, job.loss, learned.terms, learned.start, learned.ridge(beta), job.tol, job.budget)
+    expansion = learned.expansion(fitted.weights)
+    names = iter(expansion.functions)
+    functions: list[Function] = []
+    for embedding in learned.embeddings:
+        functions += [RBF(1.0, embedding=embedding, name=next(names)), Linear(embedding=embedding, name=next(names))]
+    return Found(expansion, functions, HeldOut(*folds.held_out()), fitted, beta, beta * learned.variances)
 
 
 def with_given_functions(job: Streaming, functions: Sequence[Function]) -> Found:

@@ -21,11 +21,10 @@ from kernsift.objectives.loss import SmoothLoss
 from kernsift.solvers.stochastic.adam import Adam
 from kernsift.solvers.stochastic.gaussians import Network, backward, forward
 from kernsift.solvers.stochastic.lookup import look_up, spread_back
-from kernsift.solvers.stochastic.table import TableParameters, Tree
+from kernsift.solvers.stochastic.table import Shape, TableParameters, Tree
 
 CHUNK_ROWS = 256  # a batch is one or more chunks, and a chunk is one thread's work
 N_CHECKPOINTS = 20
-PEAK_RATE = 0.15
 WARM_UP_STEPS = 50
 AVERAGED_SHARE = 0.025  # of a run's steps, over which the iterates are averaged
 START_RADIUS = 1.5  # the rows' root mean square distance from their centre
@@ -83,15 +82,17 @@ class Plan:
         The dimensions are a multiple of eight.
     n_chunks : int
         The batch, in chunks of 256 rows.
-    roughness : float
-        How freely columns bend at the start.
+    rate : float
+        The peak of the learning rate.
+    shape : Shape
     """
 
     n_objects: int
     n_dimensions: int
     n_steps: int
     n_chunks: int
-    roughness: float
+    rate: float
+    shape: Shape
 
 
 class Checkpoint(NamedTuple):
@@ -132,7 +133,7 @@ def descend(problem: Problem, rows: Array, plan: Plan, rng: np.random.Generator)
         for stop in np.ceil(stops).astype(int).tolist():
             for step in range(adam.n_steps + 1, stop + 1):
                 raise_if_cancelled()
-                rate = PEAK_RATE * min(step / WARM_UP_STEPS, 1) * (1 + math.cos(math.pi * step / plan.n_steps)) / 2
+                rate = plan.rate * min(step / WARM_UP_STEPS, 1) * (1 + math.cos(math.pi * step / plan.n_steps)) / 2
                 averaging = min(1 / min(AVERAGED_SHARE * plan.n_steps, (step + 4) / 5), 1)
                 adam.step(objective.gradients(parameters, next(batches), map_chunks), rate, averaging)
             yield objective.checkpoint(Parameters(*(average.copy() for average in adam.averages)))
@@ -161,7 +162,7 @@ class _Objective:
     def __init__(self, problem: Problem, rows: Array, plan: Plan, rng: np.random.Generator) -> None:
         self.design, self.loss, self.plan = problem.design, problem.loss, plan
         self.entries = problem.design.data, problem.design.indices, problem.design.indptr
-        self.tree = Tree.of(problem.design, problem.starts, problem.knots, plan.roughness)
+        self.tree = Tree.of(problem.design, problem.starts, problem.knots, plan.shape)
         self.constant = self.loss.best_constant()
         own_loss = self.loss[rows]
         self.mean_weight = float(own_loss.weights.mean())

@@ -8,11 +8,14 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.solvers.stochastic.descent import N_CHECKPOINTS, Checkpoint, Plan, Problem, descend
+from kernsift.solvers.stochastic.table import Shape
 
 N_DIMENSIONS = 24
-ROUGH, SMOOTH = 1.5, 0.1  # the two starts that are tried; many useless columns need the second
+# The two shapes that are tried. Many useless columns need the second, as do days or codes with their own effects.
+BENDING, STIFF = Shape(roughness=1.5, levels=0.0), Shape(roughness=0.1, levels=0.01)
+RATE = 0.15
 STEPS, STEP_ROWS, STEP_GROWTH = 2000, 10_000, 0.4  # the steps for that many rows, and the power by which they grow
-CHUNK_ABOVE = 100_000  # rows; the chunks of a batch grow as the root of the rows over this
+LARGE = 100_000  # rows; beyond, the noise of a step matters more than its speed, so batches grow and the rate falls
 # A model often grows too sure of itself while it is still improving. So each checkpoint is judged at its best scale.
 SCALES = (0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.25, 1.6)
 PATIENCE, CLEARLY_WORSE = 5, 1.08  # a run ends this many checkpoints after its best, if its loss is this much higher
@@ -32,11 +35,11 @@ class Stop(NamedTuple):
     scale: float
 
 
-def make_plan(n_rows: int, n_objects: int, roughness: float = ROUGH, n_dimensions: int = N_DIMENSIONS) -> Plan:
+def make_plan(n_rows: int, n_objects: int, shape: Shape = BENDING) -> Plan:
     """Return the plan for this many rows."""
     n_steps = math.ceil(STEPS * (n_rows / STEP_ROWS) ** STEP_GROWTH)
-    n_chunks = max(1, round(math.sqrt(n_rows / CHUNK_ABOVE)))
-    return Plan(n_objects, n_dimensions, n_steps, n_chunks, roughness)
+    excess = max(n_rows / LARGE, 1)
+    return Plan(n_objects, N_DIMENSIONS, n_steps, round(math.sqrt(excess)), RATE / excess**STEP_GROWTH, shape)
 
 
 def usual_objects(n_rows: int) -> int:

@@ -28,7 +28,6 @@ from kernsift.solvers.stochastic.lookup import block_products, build_table, tabl
 SOFT_LIMIT = 3.0  # standard scores level off here, so that an outlier cannot dominate a distance
 LEAST_SPREAD = 0.3  # of a score; a rare value would otherwise be scaled up without limit
 CATEGORY_STRIDE = 0.5  # of a category's increment, against a trend's
-LEVEL_STRIDE = 0.05  # of the effect that one value of a discrete column has alone, for each unit of roughness
 MANY_LEVELS = 20  # with fewer values, the chain of knots can follow any pattern
 FINEST_CHAIN = 64  # knots; the increments of a longer chain move together, so each must move less
 PRIOR_ROWS = 20  # a category of this many rows moves at half the variance of a common one
@@ -41,6 +40,13 @@ class TableParameters(NamedTuple):
     increments: Array
     log_gates: Array
     log_roughness: Array
+
+
+class Shape(NamedTuple):
+    """How freely a numeric column bends, and how freely each value of a discrete one moves alone, at the start."""
+
+    roughness: float
+    levels: float
 
 
 class _Column(NamedTuple):
@@ -74,7 +80,7 @@ class Tree:
     is_category: Array
 
     @staticmethod
-    def of(design: Matrix, starts: Array, knots: Array, roughness: float) -> "Tree":
+    def of(design: Matrix, starts: Array, knots: Array, shape: Shape) -> "Tree":
         """Return the tree of a basis with these `starts` and `knots`, for the rows that it expanded to `design`."""
         n_rows, n_lines = design.shape
         counts = line_counts(design, starts, knots)
@@ -87,15 +93,16 @@ class Tree:
                 columns.append(_categories(start, counts[own], CATEGORY_STRIDE))
                 continue
             root = int(np.abs(knots[start : stop - 1]).argmin())
-            if stop - start > MANY_LEVELS and between[own].sum() < n_rows / 10:  # nearly every row is on a knot
-                hidden.append(_chain(n_lines, knots[own], counts[own], root, roughness))
-                leaves = _categories(start, counts[own], LEVEL_STRIDE * roughness)
+            is_discrete = stop - start > MANY_LEVELS and between[own].sum() < n_rows / 10  # most rows are on a knot
+            if shape.levels and is_discrete:
+                hidden.append(_chain(n_lines, knots[own], counts[own], root, shape.roughness))
+                leaves = _categories(start, counts[own], shape.levels)
                 leaves.slopes[root] = 0
                 leaves.is_category[:] = False
                 columns.append(leaves._replace(parents=leaves.lines - start + n_lines))
                 n_lines += stop - start
             else:
-                columns.append(_chain(start, knots[own], counts[own], root, roughness))
+                columns.append(_chain(start, knots[own], counts[own], root, shape.roughness))
         columns += hidden
         links = [
             np.column_stack([column.lines, column.parents, np.full(len(column.lines), number)])
