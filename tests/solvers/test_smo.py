@@ -6,7 +6,9 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 from kernsift.objectives import svm_duals
-from kernsift.solvers.smo.kernels import BlockCache, StoredKernel
+from kernsift.solvers.smo import decomposition
+from kernsift.solvers.smo.caches import BlockCache, ScanCache
+from kernsift.solvers.smo.kernels import StoredKernel
 from kernsift.solvers.smo.newton import newton_step
 from kernsift.solvers.smo.solver import solve
 
@@ -55,6 +57,52 @@ def test_a_kept_block_has_the_right_values_and_computes_only_the_new_ones(random
     cache = BlockCache(kernel)
     for first, last in [(0, 100), (10, 105), (20, 200), (150, 210)]:  # replace a few, grow, and shrink
         numbers = np.arange(first, last)
-        slots = cache.load(numbers, numbers // 2)
-        assert np.array_equal(cache.block[np.ix_(slots, slots)], K[np.ix_(numbers // 2, numbers // 2)])
+        rows = numbers[cache.load(numbers, numbers // 2, 300)] // 2
+        assert np.array_equal(np.sort(rows), numbers // 2)
+        assert np.array_equal(cache.block[: len(rows), : len(rows)], K[np.ix_(rows, rows)])
     assert computed == [100 * 100, 5 * 95, 95 * 180, 10 * 60]
+
+
+def test_scans_compute_each_value_once_and_stay_right_when_memory_runs_short(random, monkeypatch):
+    K = rbf_kernel(random.normal(size=(2500, 3)))
+    kernel, computed = StoredKernel(K, memory=1e9), []
+    between = kernel.between
+    monkeypatch.setattr(kernel, "between", lambda a, b: computed.append(len(a) * len(b)) or between(a, b))
+    everyone = np.tile(random.permutation(2500), 2)  # a regression has two variables a row
+    cache = ScanCache(kernel, everyone)
+
+    def check(rows, columns):
+        coef = random.normal(size=len(columns))
+        assert cache.product(rows, columns, coef) == pytest.approx(K[np.ix_(rows, columns)] @ coef, abs=1e-10)
+
+    check(everyone[:500], np.arange(100))
+    check(everyone, np.arange(300).repeat(2))
+    check(everyone[::7], np.arange(50, 400))
+    assert sum(computed) == 2500 * 400
+    cache.leave_room(1680)  # which leaves 605,200 values
+    check(everyone, np.arange(500))
+    assert [band.size for band in cache.bands] == [1024 * 500]
+    check(everyone, np.arange(600))
+    assert not cache.bands
+
+
+@pytest.mark.parametrize("problem", [svm_duals.c_classification, svm_duals.epsilon_regression])
+def test_kept_scans_and_steps_on_the_busiest_variables_reach_the_optimum(random, monkeypatch, problem):
+    monkeypatch.setattr(decomposition, "SMALL_BLOCK", 100)
+    monkeypatch.setattr(decomposition, "BURST_VISITS", 1e5)
+    X = random.normal(size=(2500, 4))
+    K = rbf_kernel(X, gamma=0.5)
+    kernel = StoredKernel(K, memory=1e9, normalised=True)
+    kernel.keeps_scans = True
+    parameters = {"C": 5} if problem is svm_duals.c_classification else {"C": 5, "epsilon": 0.9}
+    y = np.sign(X[:, 0] + 0.3 * random.normal(size=2500))
+    solution = solve(kernel, problem(np.arange(2500), y, np.ones(2500), **parameters), tol=1e-5)
+
+    # The primal objective can only exceed the dual, and meets it at the optimum.
+    scores = K[:, solution.rows] @ solution.coef
+    norm, epsilon = solution.coef @ scores[solution.rows], parameters.get("epsilon", 0)
+    errors = y - scores - solution.intercept
+    losses = np.abs(errors) - epsilon if epsilon else y * errors
+    primal = norm / 2 + 5 * np.maximum(losses, 0).sum()
+    dual = y[solution.rows] @ solution.coef - epsilon * np.abs(solution.coef).sum() - norm / 2
+    assert primal == pytest.approx(dual, rel=1e-4)

@@ -74,6 +74,7 @@ class FunctionKernel(TrainingKernel):
 
     dtype = np.dtype(np.float64)
     cost = 1000.0  # unknown, so its values are kept where they can be
+    keeps_scans = True
     thread_safe = False
 
     def __init__(self, data: Training, function: Callable[[Any, Any], Any], budget: float) -> None:
@@ -124,6 +125,8 @@ class VectorKernel(TrainingKernel):
         self.cost, self.point_bytes = self.vectors.costs(self.frame)
         self.normalised = self.form.kind == Kind.RBF
         self.local = self.ranks is not None
+        summed_quickly = self.form.kind == Kind.LINEAR or self.backend.name != "cpu"
+        self.keeps_scans = self.cost > COSTLY and self.held is not None and not summed_quickly
         if not self.exact:
             self.precise = replace(self, frame=self._double, exact=True, held=None)
 

@@ -11,8 +11,7 @@ from kernsift.compute.forms import Kind
 from kernsift.fitting.svm.kernels import TrainingKernel, VectorKernel
 from kernsift.model.expansion import Expansion, Part
 from kernsift.model.pairwise import pair_scores
-from kernsift.solvers.smo.decomposition import product
-from kernsift.solvers.smo.kernels import Kernel
+from kernsift.solvers.smo.kernels import Kernel, product
 from kernsift.solvers.smo.solver import Solution
 
 MAX_WEIGHT_VECTORS = 256  # outputs; with more, a linear model is smaller as its support vectors

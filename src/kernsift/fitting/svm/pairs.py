@@ -16,9 +16,9 @@ from kernsift.fitting.svm.settings import SvmSettings
 from kernsift.model.pairwise import pair_number
 from kernsift.objectives.svm_duals import c_classification
 from kernsift.parallel import Tasks
-from kernsift.solvers.smo.decomposition import require_finite
+from kernsift.solvers.smo.decomposition import SMALL_BLOCK, require_finite
 from kernsift.solvers.smo.kernels import Kernel
-from kernsift.solvers.smo.solver import ONE_BLOCK, Solution, solve
+from kernsift.solvers.smo.solver import Solution, solve
 from kernsift.solvers.smo.steps import smo_pairs
 
 STEPS_PER_ROW = 50  # in the compiled loop; a pair that needs more goes on to the whole solver, with its Newton steps
@@ -45,11 +45,11 @@ def train_pairs(
     """An SVM for each pair of classes. `codes`, `weights` and `start` have a row for each row of the kernel."""
     sizes = np.bincount(codes[rows], minlength=n_classes)
     members = np.split(rows[np.argsort(codes[rows], kind="stable")], np.cumsum(sizes)[:-1])
-    batches = _batches(sizes, min(ONE_BLOCK, kernel.max_block) // 2)
+    batches = _batches(sizes, min(SMALL_BLOCK, kernel.max_block) // 2)
     items = [(a, b) for a, b in combinations_with_replacement(batches, 2) if a != b or len(a) > 1]
 
     tasks = Tasks(work=len(rows) ** 2 * kernel.cost * 4)
-    largest = max(np.sort(sizes)[-2:].sum(), ONE_BLOCK)
+    largest = max(np.sort(sizes)[-2:].sum(), SMALL_BLOCK)
     affordable = max(1, int((kernel.max_block / largest) ** 2)) if kernel.thread_safe else 1
     tasks.most = min(tasks.most or affordable, affordable)
     job = tasks.share(_Job(kernel, settings, members, weights, start))
@@ -76,7 +76,7 @@ def _solve_batches(job: _Job, batches: tuple[range, range]) -> list[Solutions]:
     pairs = np.array(list(combinations(left, 2) if left == right else product(left, right)))
     n_rows = sum(len(job.members[k]) for k in {*left, *right})
     found = []
-    if job.settings.problem is c_classification and 0 < n_rows <= min(ONE_BLOCK, job.kernel.max_block):
+    if job.settings.problem is c_classification and 0 < n_rows <= min(SMALL_BLOCK, job.kernel.max_block):
         solutions, pairs = _solve_together(job, pairs)
         found = [solutions] if len(solutions.outputs) else []
     return found + [_solve_pair(job, first, second) for first, second in pairs]

@@ -12,13 +12,16 @@ import numpy as np
 
 from kernsift.compute.arrays import Array
 from kernsift.compute.threads import raise_if_cancelled
-from kernsift.solvers.smo.kernels import BlockCache, Kernel
+from kernsift.solvers.smo.caches import BlockCache
+from kernsift.solvers.smo.kernels import Kernel, StoredKernel, product
 from kernsift.solvers.smo.newton import newton_cost, newton_step
 from kernsift.solvers.smo.steps import optimality, smo, update_residuals
 
 ROUND_GAIN = 20  # a round divides the violation by this; going further is wasted while other variables are held
 MIN_BOUNDED = 1024  # variables at a bound that a working set offers room to
-COSTLY = 150  # multiplications for a kernel value, above which computing values costs more than the steps
+COSTLY = 300  # multiplications for a kernel value; a cheaper one takes about as long to keep as to compute again
+SMALL_BLOCK = 1500  # variables; a block of this size still fits the processor's cache
+BUSY_STEPS = 10  # for each of the busiest variables, at a time; more gained nothing on real tables
 LOCAL_BLOCK = 1024  # variables at which a working set of a local kernel stops adding neighbourhoods
 CENTRES = 32  # the worst violators, whose neighbourhoods are considered
 NEIGHBOURS_ABOVE = 1e-8  # a kernel value
@@ -49,12 +52,12 @@ class Variables:
         self.coef[chosen] = part.coef
         self.residuals[chosen] = part.residuals
 
-    def spread_out(self, slots: Array, size: int) -> Self:
-        """These variables in the given places among `size`. The others are fixed at zero, and so take no part."""
-        spread = type(self)(*(np.zeros(size, getattr(self, field.name).dtype) for field in fields(self)))
-        for field in fields(self):
-            getattr(spread, field.name)[slots] = getattr(self, field.name)
-        return spread
+    def move(self, block: Array, chosen: Array, coef: Array) -> None:
+        """Give some variables new values, and update every residual. The variables fill the first slots of `block`."""
+        change = np.zeros(len(self))
+        change[chosen] = coef - self.coef[chosen]
+        self.coef[chosen] = coef
+        update_residuals(block, change, self.residuals)
 
     @property
     def n_groups(self) -> int:
@@ -98,16 +101,6 @@ def require_finite(value: float) -> float:
     return value
 
 
-def product(kernel: Kernel, rows: Array, columns: Array, coef: Array) -> Array:
-    """K[rows, columns] @ coef, without computing values for zero weights, or twice for a repeated row."""
-    used = np.flatnonzero(coef)
-    if not len(rows) or not len(used):
-        return np.zeros(len(rows))
-    distinct_rows, row_places = np.unique(rows, return_inverse=True)
-    distinct_columns, column_places = np.unique(columns[used], return_inverse=True)
-    return kernel.times(distinct_rows, distinct_columns, np.bincount(column_places, coef[used]))[row_places]
-
-
 class Decomposition:
     """Optimises variables in place, and counts its SMO steps against a limit."""
 
@@ -132,11 +125,10 @@ class Decomposition:
             if violation < tol:
                 return
             chosen = self._working_set(active, levels, violation)
-            slots = self.cache.load(active.numbers[chosen], active.rows[chosen])
-            padded, steps_before = active[chosen].spread_out(slots, len(self.cache.block)), self.steps
+            chosen = chosen[self.cache.load(active.numbers[chosen], active.rows[chosen], len(active))]
+            part, steps_before = active[chosen], self.steps
             goal = tol if len(chosen) == len(active) else max(tol, violation / ROUND_GAIN)
-            self.optimise_block(self.cache.block, padded, goal)
-            part = padded[slots]
+            self.optimise_block(self.cache.block, part, goal)
             if self.steps == steps_before:
                 return
             others = np.delete(np.arange(len(active)), chosen)
@@ -145,22 +137,37 @@ class Decomposition:
             active.update(chosen, part)
 
     def optimise_block(self, block: Array, part: Variables, tol: float) -> None:
-        """Run SMO on one block. Whenever it has spent the time that a Newton step would take, take one.
+        """Run SMO on a block's first rows. Whenever it has spent the time that a Newton step would take, take one.
 
         So Newton steps at most double the time of a problem that does not need them.
         """
-        require_finite(block.diagonal().max())
+        require_finite(block.diagonal()[: len(part)].max())
         while self.steps < self.max_steps:
             raise_if_cancelled()
             free = int(part.free().sum())
             visits = min(BURST_VISITS, max(newton_cost(free), 4 * len(part) ** 2))
             burst = min(int(visits / len(part)), self.max_steps - self.steps)
+            before = part.coef.copy()
             taken = smo(block, part.residuals, part.coef, part.lower, part.upper, part.groups, tol, burst)
             self.steps += taken
             self.visits_since_newton += taken * len(part)
             if taken < burst:
                 return
+            if len(part) > 2 * SMALL_BLOCK:
+                self._optimise_busiest(block, part, np.abs(part.coef - before))
             self._newton_if_due(block, part)
+
+    def _optimise_busiest(self, block: Array, part: Variables, movement: Array) -> None:
+        """Run SMO on the free variables that have just moved most.
+
+        Most steps go to the crowded regions of the data, and on a small block they take a fraction of the time.
+        """
+        chosen = np.sort(np.argpartition(-movement * part.free(), SMALL_BLOCK)[:SMALL_BLOCK])
+        busy, small = part[chosen], StoredKernel(block, self.kernel.memory).between(chosen, chosen)
+        goal = busy.optimality()[1] / ROUND_GAIN
+        burst = min(BUSY_STEPS * SMALL_BLOCK, self.max_steps - self.steps)
+        self.steps += smo(small, busy.residuals, busy.coef, busy.lower, busy.upper, busy.groups, goal, burst)
+        part.move(block, chosen, busy.coef)
 
     def _newton_if_due(self, block: Array, part: Variables) -> None:
         free = np.flatnonzero(part.free())
@@ -171,10 +178,7 @@ class Decomposition:
         self.visits_since_newton = 0
         face = part[free]
         moved = newton_step(block[np.ix_(free, free)], face.residuals, face.coef, face.lower, face.upper, face.groups)
-        change = np.zeros(len(part))
-        change[free] = moved - face.coef
-        part.coef[free] = moved
-        update_residuals(block, change, part.residuals)
+        part.move(block, free, moved)
 
     def _working_set(self, active: Variables, levels: Array, violation: float) -> Array:
         """The free variables and the worst violators at a bound, if a block should hold them all."""

@@ -13,11 +13,11 @@ import numpy as np
 from kernsift.compute.arrays import Array
 from kernsift.compute.threads import one_blas_thread
 from kernsift.objectives.svm_duals import Dual
-from kernsift.solvers.smo.decomposition import Decomposition, Variables, product
-from kernsift.solvers.smo.kernels import BlockCache, Kernel
+from kernsift.solvers.smo.caches import BlockCache, ScanCache
+from kernsift.solvers.smo.decomposition import SMALL_BLOCK, Decomposition, Variables
+from kernsift.solvers.smo.kernels import Kernel, product
 from kernsift.solvers.smo.steps import update_residuals
 
-ONE_BLOCK = 1500  # variables that are solved together; a block of this size still fits the processor's cache
 FIRST_SAMPLE = 2048  # variables
 MIN_SPARE = 64  # variables beyond the band that stay active, so that every violator has a partner to step with
 MAX_SCANS = 100
@@ -77,7 +77,7 @@ def solve(
         max_steps = 10_000_000 + 1000 * len(dual)
     solver = _Solver(kernel, dual, tol, max_steps, report)
     with one_blas_thread():
-        if len(dual) <= min(ONE_BLOCK, kernel.max_block) and kernel.precise is None:
+        if len(dual) <= min(SMALL_BLOCK, kernel.max_block) and kernel.precise is None:
             levels, violation = solver.solve_one_block()
         else:
             levels, violation = solver.solve_by_scanning()
@@ -113,6 +113,7 @@ class _Solver:
         self.moves_seen = np.zeros(len(dual), np.int16)  # how many of them each residual takes into account
         self.spread = float(np.ptp(dual.linear))
         self.seen = len(dual)
+        self.scans: ScanCache | None = None
 
     def solve_one_block(self) -> tuple[Array, float]:
         block = self.kernel.between(self.dual.rows, self.dual.rows)
@@ -121,10 +122,13 @@ class _Solver:
         return self.variables.optimality()
 
     def solve_by_scanning(self) -> tuple[Array, float]:
+        order = np.random.default_rng(0).permutation(len(self.dual))
+        if self.kernel.keeps_scans:
+            self.scans = ScanCache(self.kernel, self.dual.rows[order])
         if self.dual.start.any():
             self._start_from_point()
         else:
-            self._start_from_sample()
+            self._start_from_sample(order)
             # Rows that were near the margin get a second look first, so that the scan of all is seldom repeated.
             self._scan(self.slack < WATCH * self.spread)
             self._optimise(self._goal(self._optimality()[1]))
@@ -135,7 +139,8 @@ class _Solver:
             levels, violation = self._optimality()
             if self.kernel.precise is not None and self._goal(violation) < self.tol:
                 self._shrink()
-                self._recompute(self.active, self.kernel.precise)
+                scores = product(self.kernel.precise, self.dual.rows[self.active], self.dual.rows, self.variables.coef)
+                self.variables.residuals[self.active] = self.dual.linear[self.active] - scores
                 levels, violation = self._optimality()
                 corrections += 1
                 if corrections == MAX_CORRECTIONS:
@@ -152,10 +157,9 @@ class _Solver:
         goal = violation / SCAN_GAIN
         return goal if goal > 2 * self.tol else 0.8 * self.tol
 
-    def _start_from_sample(self) -> None:
+    def _start_from_sample(self, order: Array) -> None:
         """Solve roughly on a random sample that doubles, so that most rows first meet a model that is nearly right."""
         count = len(self.dual)
-        order = np.random.default_rng(0).permutation(count)
         rough = max(self.tol, ROUGH * self.spread)
         self.seen = 0
         while self.seen < count:
@@ -194,12 +198,14 @@ class _Solver:
                 break
             recent = self.moves_seen[stale] >= seen
             chosen, stale = stale[recent], stale[~recent]
-            self.variables.residuals[chosen] -= product(self.kernel, self.dual.rows[chosen], self.dual.rows, change)
-        self._recompute(stale, self.kernel)
+            self.variables.residuals[chosen] -= self._scores(chosen, change)
+        self.variables.residuals[stale] = self.dual.linear[stale] - self._scores(stale, self.variables.coef)
 
-    def _recompute(self, chosen: Array, kernel: Kernel) -> None:
-        scores = product(kernel, self.dual.rows[chosen], self.dual.rows, self.variables.coef)
-        self.variables.residuals[chosen] = self.dual.linear[chosen] - scores
+    def _scores(self, chosen: Array, coef: Array) -> Array:
+        """K @ coef, for some of the variables."""
+        if self.scans is None:
+            return product(self.kernel, self.dual.rows[chosen], self.dual.rows, coef)
+        return self.scans.product(self.dual.rows[chosen], self.dual.rows, coef)
 
     def _shrink(self) -> Array:
         """Set aside the active variables that are far from the margin, and return the levels."""
@@ -218,6 +224,8 @@ class _Solver:
         """Optimise the variables near the margin, and say whether any moved."""
         levels_before = self._shrink()
         active = self.variables[self.active]
+        if self.scans is not None:
+            self.scans.leave_room(max(len(active), len(self.decomposition.cache.block)))
         self.decomposition.optimise(active, tol, self._report)
         coef_change = active.coef - self.variables.coef[self.active]
         score_change = self.variables.residuals[self.active] - active.residuals
