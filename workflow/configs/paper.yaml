@@ -109,7 +109,7 @@ experiments:
     data: cb513_three_states
     metric: accuracy
     methods:
-      - {method: streaming, max_objects: 1000}
+      - {method: streaming, max_objects: 1000, memory_mb: 5500}  # enough to learn from every window
 
   # kernsift with no settings, and with a hundred objects, beside boosted trees.
   - name: real_tables

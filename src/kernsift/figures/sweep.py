@@ -39,8 +39,8 @@ def _draw_quality(axes: Any, points: pd.DataFrame, summary: pd.DataFrame) -> Non
     axes.plot(line["objects"], line[metric], "o-", markersize=3, label="path: mean and range of the splits")
     axes.plot(chosen["objects"], chosen[metric], "*", markersize=13, color=COLOURS[1], label="the chosen model")
     axes.plot(on_random_objects["objects"], on_random_objects[metric], "x", color=COLOURS[3], label="random objects")
-    axes.axhline(linear[metric], linestyle="-.", color=COLOURS[2], label=f"linear: {linear[metric]:.3g}")
-    axes.axhline(trivial[metric], linestyle="--", color=GREY, label=f"{trivial['method']}: {trivial[metric]:.3g}")
+    axes.axhline(linear[metric], linestyle="-.", color=COLOURS[2], label=f"linear: {linear[metric]:.4g}")
+    axes.axhline(trivial[metric], linestyle="--", color=GREY, label=f"{trivial['method']}: {trivial[metric]:.4g}")
     axes.set(xlabel="relevant objects", title=f"test {title(metric)}")
     logarithmic(axes, "x")
 
