@@ -171,7 +171,7 @@ def test_a_grown_model_is_the_optimum_on_its_own_columns(rings, n_classes):
 
 
 @pytest.mark.parametrize("selectivity", ["cv", 0.05])
-@pytest.mark.parametrize(("loss", "share"), [("logistic", 0.1), ("hinge", 0.5)])
+@pytest.mark.parametrize(("loss", "share"), [("logistic", 0.1), ("hinge", 0.5), ("squared_hinge", 0.5)])
 def test_ranks_and_probabilities_are_near_the_true_ones(random, loss, share, selectivity):
     y = random.random(4400) < share
     X = random.normal(size=(4400, 3))

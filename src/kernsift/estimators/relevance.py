@@ -12,7 +12,11 @@ from kernsift.model.heads import Head, Number, Probabilities, Vote
 from kernsift.objectives.hinge import Hinge
 from kernsift.objectives.loss import Loss
 from kernsift.objectives.softmax import log_loss
+from kernsift.objectives.squared_hinge import SquaredHinge
 from kernsift.objectives.squares import Squares
+
+# Losses whose scores are not log-odds. They set each class against the rest, and held-out rows calibrate them.
+MARGIN_LOSSES: dict[str, type[Loss]] = {"hinge": Hinge, "squared_hinge": SquaredHinge}
 
 
 class RelevanceClassifier(Classifier, RelevanceMachine):
@@ -39,9 +43,9 @@ class RelevanceClassifier(Classifier, RelevanceMachine):
     random_state : int, Generator or RandomState, default=None
         Decides the folds and the sampled candidates. With None a fit is still repeatable.
     class_weight : dict or "balanced", default=None
-    loss : {"logistic", "hinge"}, default="logistic"
-        With more than two classes, "logistic" is the softmax loss, and "hinge" sets each class against the rest.
-        The hinge is the thesis's. It always needs the folds, to calibrate its probabilities.
+    loss : {"logistic", "hinge", "squared_hinge"}, default="logistic"
+        With more than two classes, "logistic" is the softmax loss. The others set each class against the rest, and
+        always need the folds, to calibrate their probabilities. The hinge is the thesis's.
     metric : str, default="auto"
         What cross-validation chooses by: "log_loss", which "auto" means, "auc", "average_precision", "accuracy",
         "balanced_accuracy" or "mcc". The last two also set a threshold for `predict`.
@@ -74,7 +78,7 @@ class RelevanceClassifier(Classifier, RelevanceMachine):
     selectivity_ : float
         The one given. For a grown model, the least at which no column that it left out would enter.
     mu_max_ : ndarray of shape (n_outputs,)
-        The least mu that empties the model. For a grown model, this and `selectivity_` refer to the logistic loss.
+        The least mu that empties the model. For a grown hinge, this and `selectivity_` refer to the logistic loss.
     gap_ : float
         No weights on the columns of the final fit have a criterion that is lower by more than this share. Those are
         all the columns only if `selectivity` is a number and no budget or search has dropped any. The gap does not
@@ -145,19 +149,19 @@ class RelevanceClassifier(Classifier, RelevanceMachine):
 
     def _loss(self, data: Training, rows: Array) -> Loss:
         self._require("C", POSITIVE)
-        self._require_one_of("loss", "logistic", "hinge")
+        self._require_one_of("loss", "logistic", *MARGIN_LOSSES)
         assert data.classes is not None
-        smooth = log_loss(data.targets[rows], self.C * data.weights[rows], len(data.classes))
-        if self.loss == "hinge":
-            return Hinge(smooth.targets, smooth.weights, smooth.n_outputs)
-        return smooth
+        logistic = log_loss(data.targets[rows], self.C * data.weights[rows], len(data.classes))
+        if self.loss == "logistic":
+            return logistic
+        return MARGIN_LOSSES[self.loss](logistic.targets, logistic.weights, logistic.n_outputs)
 
     def _head(self, data: Training) -> Head:
         assert data.classes is not None
         return Probabilities(data.classes) if self.loss == "logistic" else Vote(data.classes)
 
     def _keeps_vote(self) -> bool:
-        return self.loss == "hinge"
+        return self.loss != "logistic"
 
 
 class RelevanceRegressor(Regressor, RelevanceMachine):

@@ -161,7 +161,7 @@ class RelevanceMachine(Learner):
         mu_max = criterion.mu_max(problem)
         if mu is not None:
             if len(criterion.unit_mu_max) > 1:
-                raise ValueError("with the hinge, each class has its own mu_max: give selectivity, not mu")
+                raise ValueError("with this loss, each class has its own mu_max: give selectivity, not mu")
             selectivity = np.divide(mu, max(mu_max[0], POSITIVE))
         selectivities = np.atleast_1d(np.asarray(selectivity, float))
         betas = np.broadcast_to(self._fixed_beta(problem) if beta is None else beta, selectivities.shape)
