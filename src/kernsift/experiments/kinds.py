@@ -217,7 +217,7 @@ def _own_modules(settings: dict[str, Any]) -> list[str]:
 
 def _module_file(reference: str) -> str | None:
     """Find a module without running it. One in the working folder gets a relative path, so the folder can move."""
-    places = [".", *sys.path]
+    places = [str(Path.cwd()), *sys.path]
     for name in reference.partition(":")[0].split("."):
         found = PathFinder.find_spec(name, places)
         if found is None:
