@@ -22,11 +22,13 @@ def pair_scores(values: Array, coef: Array, class_sizes: Array) -> Array:
     """Return each pair's weighted sum of the comparisons `values`, which have shape (rows, objects)."""
     n_classes = len(class_sizes)
     edges = np.append(0, np.cumsum(class_sizes))
-    dtype = values.dtype if len(values) > n_classes else coef.dtype  # convert whichever is smaller
-    values, coef = values.astype(dtype, copy=False), coef.astype(dtype, copy=False)
-    sums = np.empty((len(values), n_classes, n_classes - 1))
-    for k in range(n_classes):
-        sums[:, k] = values[:, edges[k] : edges[k + 1]] @ coef[edges[k] : edges[k + 1]]
+    sums = np.zeros((len(values), n_classes, n_classes - 1))
+    if len(values) > n_classes:
+        coef = coef.astype(values.dtype, copy=False)
+        for k in range(n_classes):
+            sums[:, k] = values[:, edges[k] : edges[k + 1]] @ coef[edges[k] : edges[k + 1]]
+    else:  # the products would be too small to repay a call for each class
+        _add_class_sums(np.ascontiguousarray(values, np.float64), np.ascontiguousarray(coef, np.float64), edges, sums)
     scores = np.empty((len(values), n_classes * (n_classes - 1) // 2))
     _join_sides(sums, scores)
     return scores
@@ -90,6 +92,17 @@ def couple(logits: Array, n_classes: int) -> Array:
 
 
 @compiled()
+def _add_class_sums(values: Array, coef: Array, edges: Array, sums: Array) -> None:
+    for k in range(len(edges) - 1):
+        for row in range(len(values)):
+            total = sums[row, k]
+            for number in range(edges[k], edges[k + 1]):
+                value, weights = values[row, number], coef[number]
+                for other in range(len(total)):
+                    total[other] += value * weights[other]
+
+
+@compiled()
 def _join_sides(sums: Array, scores: Array) -> None:
     """A pair's score is the sum over the objects of its first class, plus that over the objects of its second."""
     n_rows, n_classes, _ = sums.shape
@@ -101,19 +114,25 @@ def _join_sides(sums: Array, scores: Array) -> None:
                 pair += 1
 
 
-@compiled()
+@compiled(fastmath=True)
 def _count_votes(scores: Array, zero_to_first: bool, votes: Array, margins: Array) -> None:
     n_rows, n_classes = votes.shape
     for row in range(n_rows):
         pair = 0
         for i in range(n_classes):
-            for j in range(i + 1, n_classes):
-                score = scores[row, pair]
-                winner = i if score > 0 or (score == 0 and zero_to_first) else j
-                votes[row, winner] += 1
-                margins[row, i] += score
-                margins[row, j] -= score
-                pair += 1
+            later_votes, later_margins = votes[row, i + 1 :], margins[row, i + 1 :]
+            against_later = scores[row, pair : pair + len(later_votes)]
+            wins, margin = 0.0, 0.0
+            for j in range(len(against_later)):
+                score = against_later[j]
+                win = 1.0 if (score >= 0 if zero_to_first else score > 0) else 0.0
+                wins += win
+                margin += score
+                later_votes[j] += 1 - win
+                later_margins[j] -= score
+            votes[row, i] += wins
+            margins[row, i] += margin
+            pair += len(against_later)
 
 
 @compiled()
