@@ -32,7 +32,7 @@ class BlockCache:
         """
         count, size = len(numbers), len(self.block)
         stays = np.isin(self.numbers, numbers)
-        n_kept = np.count_nonzero(stays)
+        n_kept = int(stays.sum())
         new_size = max(count, min(int(HEADROOM * count), max_count, self.kernel.max_block))
         fits = count <= size or size**2 + new_size**2 <= self.kernel.max_block**2  # both exist for a moment
         if not fits or n_kept * self.kernel.cost <= count * COPY_COST:
@@ -53,7 +53,7 @@ class BlockCache:
 
     def _close_gaps(self, stays: Array) -> None:
         """Drop the variables that do not stay, and move the last ones into their slots."""
-        n_kept = np.count_nonzero(stays)
+        n_kept = int(stays.sum())
         gaps, last = np.flatnonzero(~stays[:n_kept]), n_kept + np.flatnonzero(stays[n_kept:])
         _move_slots(self.block, last, gaps, len(stays))
         self.numbers[gaps] = self.numbers[last]
