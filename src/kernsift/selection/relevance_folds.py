@@ -58,7 +58,7 @@ class Folds:
     def first(self, n_rows: int) -> "Folds":
         """Return as many of the first folds as it takes to hold out this many rows."""
         totals = np.cumsum([len(fold.held_out) for fold in self.folds])
-        return replace(self, folds=self.folds[: np.searchsorted(totals, n_rows) + 1])
+        return replace(self, folds=self.folds[: int(np.searchsorted(totals, n_rows)) + 1])
 
     def judge(self, fits: Sequence[Fit], head: Head) -> Verdict:
         """Judge a fit for each fold by its scores there. In a regression, the worst row's error is limited first."""
