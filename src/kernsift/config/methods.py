@@ -66,7 +66,9 @@ class LargeSettings(Section):
     max_seconds: Positive | None = setting(None, "The time budget of `mean_rule`.")
     memory_mb: Positive | None = setting(None, "The memory budget of kernsift's learners.")
     max_objects: Count | None = setting(None, "The most objects that `auto`, `streaming` and `nystroem` may keep.")
-    functions: Functions | None = setting(None, f"What `streaming` compares with, in place of a learned function: {ABOUT_FUNCTIONS}")
+    functions: Functions | None = setting(
+        None, f"What `streaming` uses in place of a learned function: {ABOUT_FUNCTIONS}"
+    )
     epsilon: Annotated[Number, Field(ge=0)] | None = setting(None, "The error that an SVR ignores (0.1).")
     blocks: Count | None = setting(None, "The blocks of `block_minimisation` (30).")
     sweeps: Count | None = setting(None, "The passes of `block_minimisation` (1).")
