@@ -19,7 +19,8 @@ def step(stage, options=""):
 
 
 def environment(wildcards):
-    return conda_environment()
+    """Only a run that uses conda needs the file, and so a cache that it can write to."""
+    return conda_environment() if workflow.deployment_settings.deployment_method else None
 
 
 def instructions(wildcards):

@@ -21,9 +21,9 @@ def conda_environment() -> str:
     environment["dependencies"][-1] = {"pip": [line for line in lines if line and not line.startswith("#")]}
     del environment["name"]
 
-    folder = cache_folder("conda") / digest(str(PACKAGE), environment)
+    folder = cache_folder("conda") / digest(str(PACKAGE))
     environment["variables"] = {"KERNSIFT_CONDA_PYTHON": "python", "PYTHONPATH": str(folder)}
-    file = folder / "environment.yaml"
+    file = folder / f"environment-{digest(environment)}.yaml"
     if not file.exists():
         with atomic(folder / "kernsift", durable=False) as link:
             link.symlink_to(PACKAGE)
