@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kernsift.compute.arrays import Array, Matrix, dense, size_in_bytes, stack, with_width
+from kernsift.compute.arrays import Array, Matrix, dense, size_in_bytes, spans, stack, with_width
 from kernsift.compute.forms import Form
 from kernsift.compute.tiles import compress_rows
 
 SPARSE_BELOW = 0.3  # the share of non-zeros under which the sparse product beats the BLAS
 NARROW = 64  # columns; up to this many, the dense product is as quick whatever the zeros
+CENTRED_AT_ONCE = 1 << 20  # values; centring makes a float64 copy, which must not be one of a whole model
 SINGLE_ROUNDING = 2.0**-24
 
 
@@ -64,7 +65,9 @@ class Points:
     def collect(parts: Iterator["Points"], count: int) -> "Points":
         """Join parts that make `count` points in all. Dense parts are let go as they arrive."""
         first = next(parts)
-        if len(first) == count or sparse.issparse(first.values):
+        if len(first) == count:
+            return first
+        if sparse.issparse(first.values):
             return Points.join([first, *parts])
         values = np.empty((count, first.values.shape[1]), first.dtype)
         whole, start = Points(values, np.empty(count, first.dtype), np.empty(count, first.dtype)), 0
@@ -103,7 +106,7 @@ class Frame:
 
     def rounding(self, vectors: Matrix, forms: Sequence[Form]) -> float:
         """The largest error that single precision would give a comparison of these vectors."""
-        radius = float(_square_lengths(self._centred(vectors)).max(initial=0))
+        radius = max(float(_square_lengths(self._centred(piece)).max(initial=0)) for piece in self._pieces(vectors))
         if not 1e-20 < radius < 1e20:
             return np.inf
         offset = 0.0 if self.centre is None else float(self.centre @ self.centre)
@@ -113,6 +116,16 @@ class Frame:
 
     def place(self, vectors: Matrix) -> Points:
         """Missing columns count as zeros; so do the frame's own, against columns past its width."""
+        return Points.collect(map(self._place_piece, self._pieces(vectors)), vectors.shape[0])
+
+    def _pieces(self, vectors: Matrix) -> Iterator[Matrix]:
+        count = vectors.shape[0]
+        step = max(1, CENTRED_AT_ONCE // max(self.width, 1))
+        if self.centre is None or count <= step:
+            return iter([vectors])
+        return (vectors[span] for span in spans(count, step))
+
+    def _place_piece(self, vectors: Matrix) -> Points:
         beyond = _square_lengths(vectors[:, self.width :]) if vectors.shape[1] > self.width else 0.0
         values = self._centred(with_width(vectors, self.width))
         values = _compress(values, self.dtype) if self.compressed else np.ascontiguousarray(dense(values), self.dtype)
