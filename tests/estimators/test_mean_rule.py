@@ -18,7 +18,7 @@ def test_the_mean_rule_is_the_mean_of_true_svms(rings, monkeypatch, kernel):
     assert [len(set(rows)) for rows, _ in samples] == [400] * 3
     members = [SVC(C=2, kernel=kernel, gamma=0.3).fit(X[rows], y[rows]).decision_function(X) for rows, _ in samples]
     np.testing.assert_allclose(model.decision_function(X), np.mean(members, axis=0), atol=0.01)
-    assert len(model.model_.expansion.relevant_objects) == (1 if kernel == "linear" else len(model.support_))
+    assert len(model.model_.expansion.parts[0].stored) == (1 if kernel == "linear" else len(model.support_))
     if kernel == "linear":
         np.testing.assert_allclose(X @ model.coef_[0] + model.intercept_, model.decision_function(X), atol=1e-9)
 
