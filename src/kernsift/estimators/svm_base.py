@@ -178,11 +178,12 @@ class ExactMachine(KernelMachine):
         stored = self._support_part.stored
         if settings.kernel not in FORMS:
             self.support_vectors_ = np.empty((0, 0))
-        elif self._sparse_input:
+        elif self.embedding is None and self._sparse_input:
             self.support_vectors_ = sparse.csr_matrix(stored)
-        else:
-            was_sparse = sparse.issparse(data.source.rows(slice(0, 1))) or (self.embedding and sparse.issparse(stored))
-            self.support_vectors_ = sparse.csr_array(stored) if was_sparse else dense(stored)
+        elif self.embedding is None and not sparse.issparse(data.source.rows(slice(0, 1))):
+            self.support_vectors_ = dense(stored)
+        else:  # a copy in the other layout could be many times the budget
+            self.support_vectors_ = stored
         sparse_coef = self._sparse_input and not callable(self.kernel)
         self.dual_coef_ = sparse.csr_matrix(machine.coef.T) if sparse_coef else machine.coef.T
         self.shape_fit_ = (len(data), *data.inputs.shape[:1])
