@@ -17,12 +17,12 @@ from kernsift.estimators.streaming import (
 from kernsift.estimators.svc import SVC
 from kernsift.fitting.training import Training
 from kernsift.model.predictor import Model
-from kernsift.selection.assessment import Verdict, choose, is_better
+from kernsift.selection.assessment import choose, is_better
 from kernsift.selection.candidates import Candidate, judge_all, local_candidates, small_candidates, svm_candidates
 
 RELEVANCE_UP_TO = 2000  # rows; its time and memory grow with their square
 SVM_UP_TO = 100_000
-WORTH_THE_SIZE = 1.0  # standard errors, by which a model of most of the rows must beat one of a few objects
+WORTH_THE_SIZE = 1.0  # standard errors, by which a model of most of the rows must beat the learned function
 
 
 class AutoMachine(StreamedLearner):
@@ -60,19 +60,19 @@ class AutoMachine(StreamedLearner):
         job, metric = self._job(data, self.max_objects), self._metric(data)
         learn = local_candidates if self.max_objects is None else small_candidates
         folds, candidates = learn(job, self._head(data))
-        n_small = 1
         try:
             if wants_svm:
                 candidates += svm_candidates(job, folds, candidates, metric)
             elif is_small:
                 machine = self._machine(in_memory=True).set_params(cv=folds)
-                candidates.insert(0, self._as_candidate(machine.fit(X, y, sample_weight, groups), data))
-                n_small = 2
+                candidates.append(self._as_candidate(machine.fit(X, y, sample_weight, groups), data))
         except OverBudget:  # the learned function fits any budget, so the others are only a chance to do better
             pass
 
         verdicts, held_out = judge_all(data, candidates, metric)
-        best = _choose(verdicts, n_small)
+        best = choose(verdicts)
+        if not is_small and not is_better(verdicts[best], verdicts[0], WORTH_THE_SIZE):
+            best = 0
         expansion, about = candidates[best].finish()
         self._finish(data, expansion, candidates[best].head, held_out[best], device=job.backend.name, **about)
         return self
@@ -112,18 +112,13 @@ class AutoMachine(StreamedLearner):
         return Candidate(machine.held_out_scores_, self._head(data), lambda: (machine.model_.expansion, about))
 
 
-def _choose(verdicts: list[Verdict], n_small: int) -> int:
-    """Return the best of the first `n_small` candidates, unless a later and larger one is clearly better."""
-    small, best = choose(verdicts[:n_small]), choose(verdicts)
-    return best if is_better(verdicts[best], verdicts[small], WORTH_THE_SIZE) else small
-
-
 class AutoClassifier(Classifier, AutoMachine):
     """The classifier that `kernsift fit` runs. It needs no settings, and no preparation of the data.
 
     It learns a comparison function from the labels, and compares it on held-out rows with plain ones, which can win
     on small or homogeneous data. With `max_objects`, the rival is a relevance machine. Without it, the rivals are a
-    local model and a tuned SVM. Those keep most of the training rows, so they must be clearly better to be chosen.
+    local model and a tuned SVM. Those keep most of the training rows, so above 2,000 rows they must be clearly
+    better to be chosen.
 
     Parameters
     ----------
@@ -185,7 +180,7 @@ class AutoRegressor(Regressor, AutoMachine):
 
     It learns a comparison function from the targets. Its rivals on held-out rows are a relevance machine on plain
     functions, up to 2,000 rows, and a local model if there is no `max_objects`. A local model keeps most of the
-    training rows, so it must be clearly better to be chosen.
+    training rows, so above 2,000 rows it must be clearly better to be chosen.
 
     Parameters
     ----------

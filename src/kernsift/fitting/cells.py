@@ -12,7 +12,6 @@ from kernsift.compute.cpu import CPU
 from kernsift.compute.forms import Form, Kind
 from kernsift.compute.neighbours import k_means, two_nearest
 from kernsift.compute.points import Frame
-from kernsift.model.local import rows_by_cell
 from kernsift.parallel import Tasks
 
 CELL_ROWS = 500  # on average, before the rows of its neighbours are added
@@ -90,3 +89,10 @@ def _fit_cell(problem: CellProblem) -> CellFit:
         factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
         weights.append(cho_solve(factor, targets.astype(np.float32), check_finite=False))
     return CellFit(float(gamma), weights, [across @ each for each in weights])
+
+
+def rows_by_cell(cells: Array) -> list[tuple[int, Array]]:
+    """Return each cell that occurs, with the positions where it does."""
+    order = np.argsort(cells, kind="stable")
+    distinct, firsts = np.unique(cells[order], return_index=True)
+    return list(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=True))

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from kernsift.compute.arrays import Array
-from kernsift.compute.backend import Backend, Term
-from kernsift.compute.forms import Form, Kind
+from kernsift.compute.backend import Backend
+from kernsift.compute.jit import compiled
 from kernsift.compute.neighbours import nearest
 from kernsift.compute.points import Frame, Points
 from kernsift.compute.records import record
@@ -35,14 +35,11 @@ class LocalPart(Part):
     gammas: Array = field(kw_only=True)
 
     def scores(self, objects: Objects, backend: Backend) -> Array:
-        vectors = self.comparer.prepare(objects).astype(np.float64)
-        scores = np.empty((len(vectors), self.weights.shape[2]))
-        for cell, rows in rows_by_cell(nearest(vectors, self.centres)):
-            own = slice(self.starts[cell], self.starts[cell + 1])
-            frame = Frame(vectors.shape[1], compressed=False, centre=self.centres[cell])
-            form = Form(Kind.EXPONENTIAL, float(self.gammas[cell]))
-            term = Term([form], frame.place(vectors[rows]), frame.place(self.stored[own]), self.weights[:, own])
-            scores[rows] = backend.apply(term)
+        vectors = self.comparer.prepare(objects)
+        cells = nearest(vectors, self.centres)
+        order = np.argsort(cells, kind="stable")  # so that a cell's objects are read from memory once
+        scores = np.zeros((len(vectors), self.weights.shape[2]))
+        _add_cell_scores(vectors, cells, order, self.starts, self.gammas, self.stored, self.weights[0], scores)
         return scores
 
     @property
@@ -56,8 +53,17 @@ class LocalPart(Part):
         return frame, frame.place(self.centres)
 
 
-def rows_by_cell(cells: Array) -> list[tuple[int, Array]]:
-    """Return each cell that occurs, with the positions where it does."""
-    order = np.argsort(cells, kind="stable")
-    distinct, firsts = np.unique(cells[order], return_index=True)
-    return list(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=True))
+@compiled(fastmath=True)
+def _add_cell_scores(
+    vectors: Array, cells: Array, order: Array, starts: Array, gammas: Array, stored: Array, weights: Array, out: Array
+) -> None:
+    """A block has only a few rows of each cell, too few for a matrix product. Differences are also more exact."""
+    for row in order:
+        vector, scores, gamma = vectors[row], out[row], np.float32(gammas[cells[row]])
+        for k in range(np.uint64(starts[cells[row]]), np.uint64(starts[cells[row] + 1])):
+            square = np.float32(0)
+            for c in range(len(vector)):
+                square += (vector[c] - stored[k, c]) * (vector[c] - stored[k, c])
+            comparison = np.exp(-gamma * np.sqrt(square))
+            for output in range(len(scores)):
+                scores[output] += np.float64(comparison) * weights[k, output]

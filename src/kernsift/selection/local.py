@@ -16,10 +16,10 @@ from kernsift.compare.learned import Learned
 from kernsift.compute.arrays import Array
 from kernsift.compute.forms import Form, Kind
 from kernsift.compute.neighbours import nearest
-from kernsift.fitting.cells import BORDER_SHARE, CellProblem, Cells, fit_cells
+from kernsift.fitting.cells import BORDER_SHARE, CellProblem, Cells, fit_cells, rows_by_cell
 from kernsift.fitting.spaces import joint_space, plain_space
 from kernsift.model.expansion import Expansion
-from kernsift.model.local import LocalPart, rows_by_cell
+from kernsift.model.local import LocalPart
 from kernsift.selection.blend import Blend, blend
 from kernsift.selection.learned import LearnedFolds
 from kernsift.selection.streaming import Streaming, with_learned_function
