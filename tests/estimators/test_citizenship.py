@@ -10,7 +10,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kernsift import (
+    AutoClassifier,
+    AutoRegressor,
     ExactSVC,
+    LocalClassifier,
     MeanRuleSVC,
     RelevanceClassifier,
     RelevanceRegressor,
@@ -28,11 +31,15 @@ ESTIMATORS = [
     RelevanceRegressor(selectivity=0.05),
     StreamingRelevanceClassifier([RBF(embedding=Standardised())], 16),
     StreamingRelevanceRegressor([RBF(embedding=Standardised())], 16),
+    AutoClassifier(),
+    AutoRegressor(max_objects=16),
+    LocalClassifier(),
 ]
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda estimator: EXCEPTIONS)
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setattr("kernsift.solvers.stochastic.stopping.STEPS", 200)  # the checks fit hundreds of times
     check(estimator)
 
 
