@@ -31,7 +31,8 @@ def scores(source, device="cpu"):
     ]
 
 
-def test_the_workers_change_no_bit_and_listen_only_on_loopback(source):
+def test_the_workers_change_no_bit_and_listen_only_on_loopback(source, monkeypatch):
+    monkeypatch.setattr("kernsift.fitting.svm.kernels.CLUSTER_ABOVE", 0)  # so that even small scans are tasks
     wanted = scores(source)
     with threadpool_limits(2):
         assert np.array_equal(scores(source), wanted)
