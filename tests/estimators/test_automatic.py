@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_digits, make_moons
 from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
@@ -121,6 +122,14 @@ def test_rows_too_full_for_a_learned_function_get_a_plain_one(random):
     y = np.arange(120) % 2
     X = random.normal(size=(120, 1500)) + 0.4 * y[:, None]
     assert AutoClassifier().fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.95
+
+
+def test_robust_scaling_keeps_sparse_rows_sparse_and_equal_to_dense_ones(random, monkeypatch):
+    monkeypatch.setattr("kernsift.compare.robust.DENSE_AT_ONCE", 4000)
+    X = random.lognormal(sigma=3, size=(500, 40)) * (random.random((500, 40)) < 0.1)
+    found = Robust().fit(sparse.csr_array(X)).transform(sparse.csr_array(X))
+    assert found.nnz == np.count_nonzero(X)
+    np.testing.assert_allclose(found.toarray(), Robust().fit(X).transform(X))
 
 
 def test_robust_scaling_only_standardises_ordinary_columns(random):

@@ -1,5 +1,6 @@
 """A scaling that outliers, skew and gaps do not upset. It is the default wherever no function is learned."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +10,7 @@ from scipy import sparse
 from kernsift.compare.embeddings import Embedding, Standardised
 from kernsift.compare.encoding import Encoding
 from kernsift.compare.tables import join_blocks
-from kernsift.compute.arrays import Array, Matrix, dense, with_width
+from kernsift.compute.arrays import Array, Matrix, dense, spans, stack, with_width
 from kernsift.compute.records import record
 from kernsift.data.sources import Objects
 
@@ -18,6 +19,7 @@ SKEWED = 2.0  # the ratio of the upper half of a column's bulk to its lower half
 NORMAL_RANGE = 3.29  # from the 5% to the 95% point, in standard deviations
 MAX_SPARSE_WIDTH = 2048  # wider sparse data is counts or indicators, which are only standardised
 QUANTILE_ROWS = 10_000
+DENSE_AT_ONCE = 1 << 22  # values; sparse rows are made dense in pieces of this size
 
 
 @record("robust")
@@ -66,7 +68,8 @@ class Robust(Embedding):
         numbers = objects if encoding is None else encoding.transform(objects).numbers
         fitted = type(self)(encoding)
         if not sparse.issparse(numbers) or numbers.shape[1] <= MAX_SPARSE_WIDTH:
-            sample = dense(numbers[:: -(-numbers.shape[0] // QUANTILE_ROWS)])
+            n_rows = np.clip(DENSE_AT_ONCE // max(numbers.shape[1], 1), 100, QUANTILE_ROWS)
+            sample = dense(numbers[:: math.ceil(numbers.shape[0] / n_rows)])
             rules = np.array([_rule(column) for column in sample.T]).reshape(-1, 4).T
             gap_columns = np.zeros(0, np.intp) if encoding is None else np.flatnonzero(np.isnan(numbers).any(axis=0))
             fitted = replace(fitted, log_scales=rules[0], limits=rules[1:3], fills=rules[3], gap_columns=gap_columns)
@@ -82,12 +85,16 @@ class Robust(Embedding):
     def _tamed(self, numbers: Matrix) -> Matrix:
         if self.limits is None:
             return numbers
-        values = np.array(dense(with_width(numbers, len(self.fills))), np.float64)
+        numbers = with_width(numbers, len(self.fills))
+        if sparse.issparse(numbers):
+            pieces = spans(numbers.shape[0], DENSE_AT_ONCE // max(numbers.shape[1], 1)) or [slice(0)]
+            return stack([sparse.csr_array(self._tamed(numbers[span].toarray())) for span in pieces])
+        values = np.array(numbers, np.float64)
         logged = np.flatnonzero(self.log_scales)
         values[:, logged] = np.arcsinh(values[:, logged] / self.log_scales[logged])
         np.clip(values, *self.limits, out=values)
         np.copyto(values, self.fills, where=np.isnan(values))
-        return sparse.csr_array(values) if sparse.issparse(numbers) else values
+        return values
 
 
 class _Rule(NamedTuple):
@@ -105,9 +112,11 @@ def _rule(column: Array) -> _Rule:
     is_sparse = np.count_nonzero(known) < len(known) / 2
     values = known[known != 0] if is_sparse else known
     low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
-    is_skewed = values.min() >= 0 and high - middle > SKEWED * (middle - low)
+    is_skewed = high - middle > SKEWED * (middle - low)
+    starts_near_zero = values.min() >= 0 and middle > 2 * low  # otherwise a logarithm would change little
+    lower_spread = 2 * (middle - low) / NORMAL_RANGE  # which the tail cannot inflate
     log_scale = 0.0
-    if is_skewed and values.max() > middle + EXTREME * 2 * (middle - low) / NORMAL_RANGE and middle > 2 * low:
+    if is_skewed and starts_near_zero and values.max() > middle + EXTREME * lower_spread:
         log_scale = float(np.quantile(values[values > 0], 0.1))
         known, low, middle, high = (np.arcsinh(each / log_scale) for each in (known, low, middle, high))
     spread = (high - low) / NORMAL_RANGE

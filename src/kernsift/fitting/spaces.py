@@ -50,7 +50,7 @@ def _some_rows(problem: Problem) -> Matrix:
 
 def _principal_axes(problem: Problem, table: Matrix) -> Array:
     """Project a table on the leading axes of its rows' vectors, and scale it to a summed variance of 1."""
-    vectors = dense(_some_rows(problem) @ table).astype(np.float32)
+    vectors = dense(_some_rows(problem) @ table.astype(np.float32))
     vectors -= vectors.mean(axis=0)
     _, singular_values, axes = randomized_svd(vectors, min(MAX_DIMENSIONS, *vectors.shape), n_iter=2, random_state=0)
     variances = np.cumsum(singular_values.astype(np.float64) ** 2) / len(vectors)
