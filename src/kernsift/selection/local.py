@@ -25,7 +25,8 @@ from kernsift.selection.learned import LearnedFolds
 from kernsift.selection.streaming import Streaming, with_learned_function
 from kernsift.solvers.stochastic.descent import Checkpoint, Problem
 
-RIDGES = (0.03, 0.5)
+SPACES = ("joint", "plain")
+RIDGES = (0.03, 0.5)  # for rows with little noise, and with much
 N_TARGETS = 2
 JUDGED_ROWS = 4000  # of a fold's held-out rows; they are taken cell by cell, so that few cells need solving
 CELLS_SHARE = 1 / 4  # of the budget, for the rows of the cells; they exist twice while the model is put together
@@ -47,37 +48,52 @@ class LocalSearch:
     plain: Array
 
 
+class _FoldScores(NamedTuple):
+    """Held-out rows as positions in the sample, and for each space the five scores that are blended."""
+
+    positions: Array
+    by_space: dict[str, Array]
+
+
 def search_local(job: Streaming, folds: LearnedFolds) -> LocalSearch:
     """Score the learned function alone, and with the cells of each space."""
     problem, rng = folds.sample.problem, np.random.default_rng(job.seed)
     plain = plain_space(problem)
-    judged, learned_scores = [], []
-    cell_scores: dict[str, list[Array]] = {"joint": [], "plain": []}
-    for (kept, held), checkpoint in zip(folds.folds[: folds.n_judged], folds.checkpoints, strict=False):
-        tables = {"joint": joint_space(problem, plain, [checkpoint.table]), "plain": plain}
-        kept = _affordable_rows(job, kept, tables["joint"], rng)
-        rows = np.concatenate([kept, held])
-        own = problem._replace(design=problem.design[rows], loss=problem.loss[rows])
-        scores = checkpoint.scores(own.design)
-        targets = _targets(own, scores)
-        queries = np.arange(len(kept), len(rows))
-        for space, table in tables.items():
-            vectors = own.design @ table
-            cells = Cells.of(vectors, np.arange(len(kept)), rng)
-            routes = nearest(vectors[queries], cells.centres)
-            enough = np.argsort(routes, kind="stable")[:JUDGED_ROWS] if space == "joint" else slice(None)
-            queries, routes = queries[enough], routes[enough]
-            cell_scores[space].append(_score_cells(own, cells, vectors, targets, queries, routes))
-        judged.append(rows[queries])
-        learned_scores.append(scores[queries] - checkpoint.constant)
+    found = [_score_fold(job, folds, number, plain, rng) for number in range(folds.n_judged)]
+    positions = np.concatenate([fold.positions for fold in found])
+    rows, constant = folds.sample.rows[positions], folds.checkpoints[0].constant
+    by_space = {space: np.concatenate([fold.by_space[space] for fold in found], axis=1) for space in SPACES}
 
-    positions, constant = np.concatenate(judged), folds.checkpoints[0].constant
-    rows, learned = folds.sample.rows[positions], np.concatenate(learned_scores)
-    options = [Option(None, Blend(np.ones(1), constant + learned))]
-    for space, pieces in cell_scores.items():
-        together = np.concatenate([learned[None], np.concatenate(pieces, axis=1)])
-        options.append(Option(space, blend(problem.loss[positions], constant, together, job.data.units.of(rows))))
+    options = [Option(None, Blend(np.ones(1), constant + by_space["plain"][0]))]
+    for space, scores in by_space.items():
+        options.append(Option(space, blend(problem.loss[positions], constant, scores, job.data.units.of(rows))))
     return LocalSearch(rows, options, plain)
+
+
+def _score_fold(
+    job: Streaming, folds: LearnedFolds, number: int, plain: Array, rng: np.random.Generator
+) -> _FoldScores:
+    whole, checkpoint = folds.sample.problem, folds.checkpoints[number]
+    tables = {"joint": joint_space(whole, plain, [checkpoint.table]), "plain": plain}
+    kept, held = folds.folds[number]
+    kept = _affordable_rows(job, kept, tables["joint"], rng)
+    rows = np.concatenate([kept, held])
+    problem = whole.of_rows(rows)
+    learned = checkpoint.scores(problem.design)
+    targets = _targets(problem, learned)
+
+    queries = np.arange(len(kept), len(rows))
+    by_space = {}
+    for space in SPACES:
+        vectors = problem.design @ tables[space]
+        cells = Cells.of(vectors, np.arange(len(kept)), rng)
+        routes = nearest(vectors[queries], cells.centres)
+        if len(queries) > JUDGED_ROWS:  # this happens in the first space, and the second gets the same rows
+            in_first_cells = np.argsort(routes, kind="stable")[:JUDGED_ROWS]
+            queries, routes = queries[in_first_cells], routes[in_first_cells]
+        of_cells = _score_cells(problem, cells, vectors, targets, queries, routes)
+        by_space[space] = np.concatenate([[learned[queries] - checkpoint.constant], of_cells])
+    return _FoldScores(rows[queries], by_space)
 
 
 def finish_local(
@@ -137,7 +153,7 @@ def _local_part(job: Streaming, folds: LearnedFolds, table: Array, factors: Arra
     """Fit the cells of all the rows. The fit is linear in its targets, so they are blended before it."""
     sample, rng = folds.sample, np.random.default_rng(job.seed)
     rows = _affordable_rows(job, np.arange(len(sample.rows)), table, rng)
-    problem = sample.problem._replace(design=sample.problem.design[rows], loss=sample.problem.loss[rows])
+    problem = sample.problem.of_rows(rows)
     both = np.array(np.hsplit(_targets(problem, _mean_scores(folds.checkpoints, problem)), N_TARGETS))
     by_ridge = dict(zip(RIDGES, factors.reshape(len(RIDGES), N_TARGETS), strict=True))
     targets = {ridge: np.tensordot(shares, both, 1) for ridge, shares in by_ridge.items() if shares.any()}

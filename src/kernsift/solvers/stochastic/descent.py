@@ -71,6 +71,10 @@ class Problem(NamedTuple):
     knots: Array
     loss: SmoothLoss
 
+    def of_rows(self, rows: Array) -> "Problem":
+        """Return the same problem on some of the rows."""
+        return self._replace(design=self.design[rows], loss=self.loss[rows])
+
 
 @dataclass(frozen=True)
 class Plan:
