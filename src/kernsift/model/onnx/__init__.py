@@ -13,7 +13,7 @@ def write_onnx(path: str | os.PathLike[str], expansion: Expansion, head: Head, i
     try:
         from kernsift.model.onnx.graph import Graph
     except ModuleNotFoundError as error:
-        raise RuntimeError(f'export to ONNX needs the package {error.name}: pip install "kernsift[onnx]"') from None
+        raise RuntimeError(f"export to ONNX needs the package {error.name}: pip install onnx") from None
     from kernsift.model.onnx.columns import Columns
     from kernsift.model.onnx.expansions import expansion_scores
     from kernsift.model.onnx.heads import add_outputs
