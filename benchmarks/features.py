@@ -223,7 +223,7 @@ def workflow():
         write_table(size)
         show("workflow, a sweep", size, measure(run))
     show("workflow, nothing to do", size, measure(run))
-    show("workflow, figures and report", size, measure(partial(run, "--", "--forcerun", "sweep_figures")))
+    show("workflow, figures and report", size, measure(partial(run, "--", "--forcerun", "figures")))
 
 
 if __name__ == "__main__":

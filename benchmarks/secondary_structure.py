@@ -14,7 +14,6 @@ from kernsift.data.proteins import WINDOW, WindowSource, without_relatives
 from kernsift.model.structure import structure_scores
 
 MAX_OBJECTS = 1000
-MEMORY_MB = 5500  # so that the function is learned from all the windows; the default budget holds under half
 HELD_OUT_CHAINS = 400
 PEER_REACH = 10
 
@@ -35,7 +34,7 @@ def report(label, seconds, test, labels, **more):
 
 
 def ours(label, train, test):
-    seconds, model = timed(lambda: kernsift.AutoClassifier(max_objects=MAX_OBJECTS, memory_mb=MEMORY_MB).fit(train))
+    seconds, model = timed(lambda: kernsift.AutoClassifier(max_objects=MAX_OBJECTS).fit(train))
     objects = len(model.model_.expansion.relevant_objects)
     report(f"{label}, {len(train):,} windows", seconds, test, model.predict(test), objects=objects)
 
