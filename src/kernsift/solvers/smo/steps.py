@@ -18,7 +18,8 @@ from kernsift.compute.jit import compiled
 
 MAX_BLOCK = 1 << 14  # variables; an index then takes 14 bits of a float32 key, and leaves nine of the mantissa
 MIN_CURVATURE = 1e-12  # relative to the diagonal; LIBSVM's TAU, for duplicate rows and indefinite kernels
-EXACT_STEPS = 100  # that come first, so that a tiny problem ends exactly at its optimum
+EXACT_STEPS = 100  # that come first for each block, so that an easy one ends exactly at its optimum
+TINY_BLOCK = 20  # variables; all its steps are exact, since they cost too little to be worth saving
 OVER_RELAXATION = 1.4  # a long run of steps zigzags; going past each optimum saves a sixth of them on real tables
 OVERSHOOT = 0.9  # steps aim below the tolerance, since they see rounded residuals
 
@@ -130,7 +131,7 @@ def _steps(
 
         room_to_rise, room_to_fall = upper[i] - coef[i], coef[j] - lower[j]
         curvature = max(own + diagonal[j] - row_i[j] - row_i[j], flat)
-        relaxation = 1.0 if steps < EXACT_STEPS else OVER_RELAXATION
+        relaxation = 1.0 if steps < EXACT_STEPS or len(coef) <= TINY_BLOCK else OVER_RELAXATION
         amount = min(relaxation * np.float64(difference) / curvature, room_to_rise, room_to_fall)
         coef[i] = upper[i] if amount == room_to_rise else coef[i] + amount
         coef[j] = lower[j] if amount == room_to_fall else coef[j] - amount
