@@ -138,6 +138,7 @@ import os, signal, threading
 import numpy as np
 from kernsift.svm import SVC
 from kernsift.solvers.smo import decomposition
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits an ignored SIGINT
 
 smo, calls = decomposition.smo, []
 
